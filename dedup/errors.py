@@ -1,0 +1,13 @@
+"""What can go wrong that the user can mend. Every message names the cause and the remedy."""
+
+
+class DedupError(Exception):
+    """The base of every error that this package raises on purpose."""
+
+
+class InputError(DedupError):
+    """The corpus or the tokenizer cannot be read as the settings describe it."""
+
+
+class StorageError(DedupError):
+    """The output or work folder is unsuitable, in use by another run, or cannot be written."""

@@ -1,0 +1,153 @@
+"""Every dedup setting, declared once for the command line, TOML, Python and the report."""
+
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+WORDS = "words"
+MAX_PERMUTATIONS = 16_384
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "fineweb": {"ngram": 5, "threshold": 0.75, "bands": 14, "rows": 8},
+    "bigcode": {"ngram": 5, "threshold": 0.7, "bands": 25, "rows": 10},
+}
+_PRESET_CLUSTERS = {"transitive": True, "verify": False}
+
+
+def _path_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, PurePath) else value
+
+
+def _fraction(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number such as 0.8")
+    if isinstance(value, str) and value.strip().endswith("%"):
+        return f"{value.strip()[:-1].strip()}e-2"
+    return value
+
+
+Name = Annotated[str, Field(min_length=1)]
+Location = Annotated[Name, BeforeValidator(_path_as_text)]
+Threshold = Annotated[float, Field(gt=0, le=1, allow_inf_nan=False), BeforeValidator(_fraction)]
+
+
+class DedupSettings(BaseModel):
+    """How to read a corpus, what counts as a duplicate, and what the run may use."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    text_column: Name = Field("text", description="Column with the text; doc.body if nested.")
+    id_column: Name | None = Field(
+        None, description="Column that names rows in the removal table; id where there is one."
+    )
+    ngram: int = Field(3, ge=1, le=256, description="Words in a shingle.")
+    threshold: Threshold = Field(
+        0.8, description="Jaccard similarity from which a row is a near duplicate."
+    )
+    tokenizer: Location = Field(
+        "openai-community/gpt2",
+        description="A Hugging Face name, a tokenizer.json, or words, which needs no download.",
+    )
+    extra_tokens: int = Field(
+        0, ge=0, le=1_000_000, description="Tokens to add to each text, for BOS or EOS."
+    )
+    exact_only: bool = Field(False, description="Remove byte-for-byte copies only.")
+    keep: str = Field(
+        "first", description="Which twin survives: first, longest, max:COLUMN or min:COLUMN."
+    )
+    within: Name | None = Field(None, description="Compare only rows equal in this column.")
+    against: tuple[Location, ...] = Field(
+        (), description="Reference corpus: its twins are removed, and it is not written."
+    )
+    preset: Literal["fineweb", "bigcode"] | None = Field(
+        None, description="A published recipe's parameters; other options override them."
+    )
+    bands: int | None = Field(
+        None, ge=1, le=1024, description="LSH bands; derived from the threshold if not given."
+    )
+    rows: int | None = Field(None, ge=1, le=1024, description="MinHash values in each band.")
+    transitive: bool = Field(
+        False, description="Keep one row of each chain of twins. Gives up the proof of removals."
+    )
+    verify: bool = Field(
+        True, description="Confirm each pair on its real shingles. Off gives up the proof."
+    )
+    bucket_limit: int = Field(
+        256, ge=1, le=65_535, description="Most kept rows that a row meets in one LSH bucket."
+    )
+    seed: int = Field(1, ge=0, lt=2**32, description="Seed of the MinHash permutations.")
+    group_by: Name | None = Field(None, description="Report the loss for each value of a column.")
+    sweep: tuple[Threshold, ...] = Field(
+        (), max_length=20, description="Also report what survives at these thresholds: 0.5,0.7,0.9."
+    )
+    excerpts: bool = Field(True, description="Quote sample texts in the report.")
+    workers: int | None = Field(
+        None, ge=1, le=1024, description="Threads; all the cores that the process may use if unset."
+    )
+    memory_limit: ByteSize | None = Field(
+        None,
+        gt=0,
+        description="Memory for the run, such as 4GB; 400MB and 300MB a worker if not given.",
+    )
+    work_dir: Location | None = Field(
+        None, description="Folder or URL for scratch files; by default inside the output folder."
+    )
+    scheduler: Name | None = Field(None, description="Address of a Dask scheduler to run on.")
+
+    @property
+    def keep_column(self) -> str | None:
+        """The column that `keep` ranks by, if it names one."""
+        return self.keep.partition(":")[2] or None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, given: Any) -> Any:
+        if isinstance(given, dict) and str(given.get("preset")) in PRESETS:
+            return PRESETS[given["preset"]] | _PRESET_CLUSTERS | given
+        return given
+
+    @field_validator("keep")
+    @classmethod
+    def _known_ranking(cls, keep: str) -> str:
+        kind, _, column = keep.partition(":")
+        if keep in ("first", "longest") or (kind in ("max", "min") and column):
+            return keep
+        raise ValueError("must be first, longest, max:COLUMN or min:COLUMN")
+
+    @field_validator("against", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return (value,) if isinstance(value, str | PurePath) else value
+
+    @field_validator("sweep", mode="before")
+    @classmethod
+    def _split_commas(cls, value: Any) -> Any:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("sweep")
+    @classmethod
+    def _ascending(cls, sweep: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(sorted(set(sweep)))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.bands is None) != (self.rows is None):
+            raise ValueError("--bands and --rows go together: give both or neither")
+        if (self.bands or 0) * (self.rows or 0) > MAX_PERMUTATIONS:
+            raise ValueError(f"--bands times --rows may be at most {MAX_PERMUTATIONS:,}")
+        if self.sweep and self.exact_only:
+            raise ValueError("--sweep varies the near-duplicate threshold: drop --exact-only")
+        if self.sweep and self.bands and not self.verify:
+            raise ValueError(
+                "--sweep has no effect with fixed --bands and no verification: add --verify"
+            )
+        return self
