@@ -1,0 +1,121 @@
+"""A worked-out budget: its figures, and the text that every kind of report shows for them."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from budget.allocation import Basis
+from budget.architectures import Model
+from budget.caveats import list_assumptions, list_warnings
+from budget.failures import Failures
+from budget.fleet import Bill
+from budget.formulas import Formula, list_formulas
+from budget.hardware import Device
+from budget.memory import Memory
+from budget.scaling import Repeats, Scaling
+from budget.settings import BudgetSettings
+from budget.tables import Table, list_tables
+
+
+@dataclass(frozen=True)
+class Attention:
+    """The run with PaLM's attention term added to 6N."""
+
+    context: int
+    layers: int
+    width: float
+    flops_per_token: float
+    share_of_6nd: float
+    bill: Bill
+
+
+@dataclass(frozen=True)
+class Overrun:
+    """The ideal bill times the least and the most by which published runs overran theirs."""
+
+    runs: int
+    ratio: tuple[float, float]
+    days: tuple[float, float]
+    cost_usd: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class RawCorpus:
+    """The same model and epochs on the corpus before deduplication, and what cleaning saves."""
+
+    tokens: float
+    flops: float
+    days: float
+    cost_usd: float
+    saved_tokens: float
+    saved_flops: float
+    saved_days: float
+    saved_cost_usd: float
+    saved_share: float
+
+
+@dataclass(frozen=True)
+class Budget(Bill):
+    """The plain 6ND bill of a run, with each refinement beside it. No figure is rounded."""
+
+    params: float
+    active_params: float
+    tokens: float
+    """The tokens that the run reads: `unique_tokens` x `epochs`."""
+    unique_tokens: float
+    epochs: float
+    basis: Basis
+    available_flops: float | None
+    """The compute on offer, when it was fixed. Past the plateau it is more than `flops`."""
+    state_bytes: float
+    min_gpus: int
+    lower_mfu: Bill
+    ideal: Bill
+    """The bill at a goodput of 1."""
+    overrun: Overrun
+    memory: Memory
+    scaling: Scaling | None
+    repeats: Repeats | None
+    attention: Attention | None
+    failures: Failures | None
+    raw: RawCorpus | None
+    model: Model | None
+    device: Device
+    settings: BudgetSettings
+
+    @property
+    def tables(self) -> tuple[Table, ...]:
+        """Every figure, formatted. The first two tables are the run and its bill."""
+        return tuple(list_tables(self))
+
+    @property
+    def formulas(self) -> tuple[Formula, ...]:
+        """How this was computed, with the numbers put in."""
+        return tuple(list_formulas(self))
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return tuple(list_assumptions(self))
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(list_warnings(self))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The `budget` part of report.json, as plain JSON values."""
+        fields = asdict(self) | {
+            "settings": self.settings.model_dump(mode="json"),
+            "assumptions": self.assumptions,
+            "warnings": self.warnings,
+            "formulas": [asdict(formula) for formula in self.formulas],
+            "tables": [asdict(table) for table in self.tables],
+        }
+        headline = {name: fields[name] for name in ("params", "tokens")}
+        return {name: _plain(value) for name, value in (headline | fields).items()}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value

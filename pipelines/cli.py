@@ -1,0 +1,97 @@
+"""The `sixnd` command. It imports only the subcommand that was asked for, to start quickly."""
+
+import importlib
+import io
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from pipelines import terminal
+from pipelines.commands import COMMANDS
+from pipelines.errors import describe_mistake
+from pipelines.version import VERSION
+
+_MISTAKE, _INTERRUPTED = 2, 130
+
+
+class _Command(TyperCommand):
+    """Groups the options in plain help, which typer does only in its slower rich help."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                default = "Arguments" if parameter.param_type_name == "argument" else "Options"
+                title = getattr(parameter, "rich_help_panel", None) or default
+                groups.setdefault(title, []).append(record)
+        for title, records in groups.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+
+class _LazyGroup(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            nearest = get_close_matches(cmd_name, COMMANDS, n=1)
+            hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+            ctx.fail(f"No such command {cmd_name!r}.{hint}")
+        module = importlib.import_module(f"pipelines.commands.{cmd_name}")
+        single = typer.Typer(add_completion=False, rich_markup_mode=None)
+        single.command(cmd_name, cls=_Command)(module.command)
+        return typer.main.get_command(single)
+
+
+app = typer.Typer(
+    cls=_LazyGroup,
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+@app.callback(invoke_without_command=True)
+def _sixnd(
+    ctx: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    """Deduplicate an LLM corpus, count the tokens that survive, and price the training run."""
+    if version:
+        terminal.print_line(f"sixnd {VERSION}")
+        raise typer.Exit
+    if ctx.invoked_subcommand is None:
+        typer.echo(ctx.get_help())
+
+
+def main(args: Sequence[str] | None = None) -> NoReturn:
+    """Run the command line and exit: 0 on success, 2 for a user's mistake, 130 on Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = typer.main.get_command(app).main(args, "sixnd", standalone_mode=False)
+    except (KeyboardInterrupt, typer.Abort):
+        status = _INTERRUPTED
+    except typer.TyperException as error:
+        terminal.print_error(error.format_message())
+        if ctx := getattr(error, "ctx", None):
+            terminal.print_status(f"Try '{ctx.command_path} --help'.")
+        status = _MISTAKE
+    except Exception as error:
+        lines = describe_mistake(error)
+        if lines is None:
+            raise
+        for line in lines:
+            terminal.print_error(line)
+        status = _MISTAKE
+    sys.exit(status or 0)
