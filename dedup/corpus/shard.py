@@ -11,9 +11,10 @@ class Shard:
 
     url: str  # absolute path or fsspec URL
     name: str  # its path under data/, unique in the corpus
-    format: str
+    format: str  # parquet, jsonl, text or arrow
     size_bytes: int
     version: str  # changes whenever the file does
+    compression: str | None = None  # gzip or zstd, around a file of lines
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Piece:
     shard: Shard
     start: int
     stop: int
+    estimated_bytes: int = 0  # uncompressed, as far as the metadata tells
 
 
 @dataclass(frozen=True)
@@ -32,3 +34,13 @@ class Columns:
     text: str
     id: str | None = None
     others: tuple[str, ...] = ()
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        """The columns besides the text that the user asked for by name."""
+        return (self.id, *self.others) if self.id else self.others
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Every column to read if it is there, once each, the text first."""
+        return tuple(dict.fromkeys((self.text, self.id or "id", *self.others)))

@@ -1,0 +1,197 @@
+"""Reading Parquet shards, a few rows of a row group at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dedup.corpus import arrays, batches, footer, storage
+from dedup.corpus.columns import INT96_MARK, check_schema, locate
+from dedup.corpus.shard import Columns, Piece, Shard
+from dedup.errors import InputError
+
+# Batches tell the writer their text column under this key of the schema's metadata.
+TEXT_KEY = b"sixnd.text"
+
+# Metadata cannot show where long rows begin, so no single read takes many.
+_FIRST_STEP_ROWS, _MAX_STEP_ROWS = 8, 1024
+_MAX_STEP_BATCHES = 16
+_LARGE_DICTIONARY_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Source:
+    """An open shard. `file` reads it in the types in which its rows travel."""
+
+    stream: pa.NativeFile
+    metadata: pq.FileMetaData
+    file: pq.ParquetFile
+
+
+@contextmanager
+def opened(shard: Shard) -> Iterator[Source]:
+    with storage.open_file(shard.url, read_ahead=False) as stream:
+        try:
+            file = _reader(shard, stream, None)
+        except pa.ArrowInvalid as error:
+            raise InputError(
+                f"{shard.url} is truncated or is not Parquet ({str(error).rstrip('.')}). "
+                "Download or write it again."
+            ) from error
+        edited = _travelling(file)
+        yield Source(stream, file.metadata, _reader(shard, stream, edited) if edited else file)
+
+
+def pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
+    """Runs of row groups."""
+    with opened(shard) as source:
+        check_schema(shard, source.file.schema_arrow, columns)
+        count = source.metadata.num_row_groups
+        sizes = [source.metadata.row_group(group).total_byte_size for group in range(count)]
+    found, start, size = [], 0, 0
+    for group, group_bytes in enumerate(sizes):
+        if size and size + group_bytes > piece_bytes:
+            found.append(Piece(shard, start, group, size))
+            start, size = group, 0
+        size += group_bytes
+    return [*found, Piece(shard, start, count, size)]
+
+
+def rows_before(piece: Piece) -> int:
+    with opened(piece.shard) as source:
+        return sum(source.metadata.row_group(group).num_rows for group in range(piece.start))
+
+
+def read(piece: Piece, columns: Columns, whole: bool, batch_bytes: int) -> Iterator[pa.RecordBatch]:
+    with opened(piece.shard) as source:
+        schema = source.file.schema_arrow
+        leaves = list(range(source.metadata.num_columns))
+        if not whole:
+            paths = [found[0] for name in columns.names if (found := locate(schema, name))]
+            leaves = [
+                leaf
+                for leaf, path in enumerate(source.file.reader.column_paths)
+                if any(tuple(path[: len(wanted)]) == wanted for wanted in paths)
+            ]
+        steps = _steps(source, range(piece.start, piece.stop), leaves, batch_bytes)
+        for batch in batches.resized(steps, batch_bytes):
+            yield batch.replace_schema_metadata({TEXT_KEY: columns.text})
+
+
+def leaf_types(kind: pa.DataType) -> list[pa.DataType]:
+    """The types of the Parquet columns that store one Arrow column, in the file's order."""
+    if isinstance(kind, pa.BaseExtensionType):
+        return leaf_types(kind.storage_type)
+    children = [kind.field(place).type for place in range(kind.num_fields)]
+    return [leaf for child in children for leaf in leaf_types(child)] or [kind]
+
+
+def _reader(
+    shard: Shard, stream: pa.NativeFile, metadata: pq.FileMetaData | None
+) -> pq.ParquetFile:
+    # Without a buffer size, pyarrow loads each column of a row group whole.
+    return pq.ParquetFile(
+        stream,
+        metadata=metadata,
+        pre_buffer=False,
+        buffer_size=4 * 2**20 if storage.is_remote(shard.url) else 2**16,
+        page_checksum_verification=True,
+    )
+
+
+def _travelling(file: pq.ParquetFile) -> pq.FileMetaData | None:
+    """A footer under which views and large dictionaries read as plain arrays, INT96 as bytes."""
+    schema, leaves = file.schema_arrow, iter(range(file.metadata.num_columns))
+
+    def plain(field: pa.Field) -> pa.Field:
+        kind = field.type
+        if isinstance(kind, pa.BaseExtensionType):
+            for _ in leaf_types(kind):
+                next(leaves)
+            return field
+        if kind.num_fields:
+            children = [plain(kind.field(place)) for place in range(kind.num_fields)]
+            return batches.with_children(field, children)
+        leaf = next(leaves)
+        if file.schema.column(leaf).physical_type == "INT96":
+            marked = (field.metadata or {}) | INT96_MARK
+            return field.with_type(pa.binary(12)).with_metadata(marked)
+        if pa.types.is_dictionary(kind) and not kind.ordered and _is_large(file.metadata, leaf):
+            return field.with_type(kind.value_type)
+        return batches.without_views(field)
+
+    wanted = pa.schema([plain(field) for field in schema])
+    if wanted.equals(schema):
+        return None
+    edited = footer.of(file.metadata)
+    footer.int96_as_bytes(edited)
+    footer.set_arrow_schema(edited, wanted)
+    return footer.as_metadata(edited)
+
+
+def _is_large(metadata: pq.FileMetaData, leaf: int) -> bool:
+    """Whether a column's dictionary is too large for every batch to carry a copy of it."""
+    chunks = (metadata.row_group(group).column(leaf) for group in range(metadata.num_row_groups))
+    return any(
+        chunk.total_uncompressed_size - 2 * chunk.num_values > _LARGE_DICTIONARY_BYTES
+        for chunk in chunks
+    )
+
+
+def _steps(
+    source: Source, groups: range, leaves: list[int], batch_bytes: int
+) -> Iterator[pa.RecordBatch]:
+    """Read with a row count that follows the size of the rows just read."""
+    reader, step = source.file.reader, _FIRST_STEP_ROWS
+    for group in groups:
+        metadata = source.metadata.row_group(group)
+        if not metadata.num_rows:
+            continue
+        chunks = {leaf: metadata.column(leaf) for leaf in leaves}
+        stored_bytes = sum(chunk.total_uncompressed_size for chunk in chunks.values())
+        limit = min(_MAX_STEP_ROWS, batch_bytes * metadata.num_rows // max(stored_bytes, 1))
+        for leaf, chunk in chunks.items():
+            if _may_swell(chunk, limit, batch_bytes):
+                longest = _longest_entry(source, group, leaf)
+                limit = min(limit, _MAX_STEP_BATCHES * batch_bytes // longest)
+        rows = 0
+        for batch in reader.iter_batches(max(1, min(step, limit)), [group], leaves, False):
+            fitting = batch_bytes * len(batch) // max(batches.weight(batch), 1)
+            step = max(1, min(fitting, 64 * step, _MAX_STEP_ROWS))
+            reader.set_batch_size(max(1, min(step, limit)))
+            rows += len(batch)
+            yield batch
+        if rows != metadata.num_rows:
+            raise ValueError(f"row group {group} has {rows} of its {metadata.num_rows} rows")
+
+
+def _may_swell(chunk: pq.ColumnChunkMetaData, step_rows: int, batch_bytes: int) -> bool:
+    """Whether a column is all references to a dictionary that could hold a very long value."""
+    if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
+        return False
+    dictionary_bytes = chunk.data_page_offset - chunk.dictionary_page_offset
+    only_references = chunk.total_compressed_size - dictionary_bytes < 4 * chunk.num_values + 2**14
+    worst_bytes = chunk.total_uncompressed_size * min(step_rows, chunk.num_values)
+    return bool(only_references and worst_bytes > _MAX_STEP_BATCHES * batch_bytes)
+
+
+def _longest_entry(source: Source, group: int, leaf: int) -> int:
+    file = pq.ParquetFile(
+        source.stream,
+        metadata=source.file.metadata,
+        read_dictionary=[leaf],
+        pre_buffer=False,
+        buffer_size=2**16,
+        arrow_extensions_enabled=False,
+    )
+    # The dictionary comes with the first value that is not null.
+    for batch in file.reader.iter_batches(_MAX_STEP_ROWS, [group], [leaf], False):
+        entries = next(batches.dictionaries(batch.column(0)), None)
+        if entries is None:
+            break
+        if len(entries):
+            return int(np.diff(arrays.offsets(entries.cast(pa.large_binary()))).max()) or 1
+    return 1

@@ -1,0 +1,86 @@
+"""Writing survivors as Parquet that reads back with the shard's own schema."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dedup.corpus import batches, footer, parquet, storage
+from dedup.corpus.shard import Shard
+
+_MAX_GROUP_ROWS = 2**20
+
+
+def write(shard: Shard, kept: Iterator[pa.RecordBatch], path: str, row_group_bytes: int) -> None:
+    with storage.reading(shard.url), parquet.opened(shard) as source:
+        original, schema = source.metadata, source.file.schema_arrow
+    first = next(kept, None)
+    text = (first.schema.metadata or {}).get(parquet.TEXT_KEY, b"").decode() if first else ""
+    layout = _layout(schema)
+    kinds = [kind for field in schema for kind in parquet.leaf_types(field.type)]
+    paths = [layout.column(leaf).path for leaf in range(len(kinds))]
+    # Surviving texts are all different, so a dictionary of them would only cost time.
+    encoded = [
+        path
+        for path, kind in zip(paths, kinds, strict=True)
+        if path != text or pa.types.is_dictionary(kind)
+    ]
+    ordered = [
+        path
+        for leaf, path in enumerate(paths)
+        if path != text and _sorts_alike(layout.column(leaf), original.schema.column(leaf))
+    ]
+    with (
+        pa.OSFile(path, "wb") as sink,
+        _writer(sink, schema, use_dictionary=encoded, write_statistics=ordered) as writer,
+    ):
+        for group in _row_groups(chain([first] if first else [], kept), row_group_bytes):
+            writer.write_table(pa.Table.from_batches(group, schema), _MAX_GROUP_ROWS)
+            group.clear()
+        # The source's own Arrow schema is among these, and restores views and dictionaries.
+        if original.metadata:
+            writer.add_key_value_metadata(original.metadata)
+    if not layout.equals(original.schema):
+        footer.restore_types(path, original)
+
+
+def _writer(sink: pa.NativeFile, schema: pa.Schema, **options: list[str]) -> pq.ParquetWriter:
+    # Version 1 pages open in every reader. Lists keep the name that their items came with.
+    return pq.ParquetWriter(
+        sink,
+        schema,
+        compression="zstd",
+        data_page_version="1.0",
+        store_schema=False,
+        use_compliant_nested_type=False,
+        **options,
+    )
+
+
+def _layout(schema: pa.Schema) -> pq.ParquetSchema:
+    """The Parquet columns that pyarrow will make of a schema."""
+    sink = pa.BufferOutputStream()
+    _writer(sink, schema).close()
+    return pq.ParquetFile(pa.BufferReader(sink.getvalue())).schema
+
+
+def _sorts_alike(written: pq.ColumnSchema, original: pq.ColumnSchema) -> bool:
+    """A minimum and maximum of raw bytes would mislead for a type that Arrow does not know."""
+    return bool(written.logical_type.type == original.logical_type.type)
+
+
+def _row_groups(kept: Iterable[pa.RecordBatch], limit_bytes: int) -> Iterator[list[pa.RecordBatch]]:
+    group: list[pa.RecordBatch] = []
+    group_bytes = 0
+    for batch in kept:
+        size = batches.weight(batch)
+        if group and (
+            group_bytes + size > limit_bytes or not batches.same_dictionaries(group[0], batch)
+        ):
+            yield group
+            group, group_bytes = [], 0
+        group.append(batch)
+        group_bytes += size
+    if group:
+        yield group

@@ -1,0 +1,105 @@
+"""Thrift's compact protocol, in which Parquet footers are written.
+
+A struct is a dict from field number to (wire type, value), and a list is (wire type, values), so
+fields that this module has never heard of are written back as they came.
+"""
+
+import io
+from typing import Any
+
+TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BINARY, LIST, SET, MAP, STRUCT = range(1, 13)
+
+Struct = dict[int, tuple[int, Any]]
+
+
+def decode(data: bytes) -> Struct:
+    return _read_struct(io.BytesIO(data))
+
+
+def encode(struct: Struct) -> bytes:
+    sink = bytearray()
+    _write_struct(sink, struct)
+    return bytes(sink)
+
+
+def items(struct: Struct, number: int) -> list[Any]:
+    """The values of a list field, to read or to change in place."""
+    values: list[Any] = struct[number][1][1] if number in struct else []
+    return values
+
+
+def _read_varint(source: io.BytesIO) -> int:
+    value = shift = 0
+    while (byte := source.read(1)[0]) & 0x80:
+        value |= (byte & 0x7F) << shift
+        shift += 7
+    return value | byte << shift
+
+
+def _read_struct(source: io.BytesIO) -> Struct:
+    struct: Struct = {}
+    number = 0
+    while header := source.read(1)[0]:
+        step, kind = divmod(header, 16)
+        number = number + step if step else _read(source, I16)
+        # A boolean field's value is its wire type.
+        struct[number] = kind, None if kind in (TRUE, FALSE) else _read(source, kind)
+    return struct
+
+
+def _read(source: io.BytesIO, kind: int) -> Any:
+    if kind in (I16, I32, I64):
+        zigzag = _read_varint(source)
+        return (zigzag >> 1) ^ -(zigzag & 1)
+    if kind == BINARY:
+        return source.read(_read_varint(source))
+    if kind == STRUCT:
+        return _read_struct(source)
+    if kind in (LIST, SET):
+        count, inner = divmod(source.read(1)[0], 16)
+        count = _read_varint(source) if count == 15 else count
+        return inner, [_read(source, inner) for _ in range(count)]
+    if kind in (TRUE, FALSE, BYTE, DOUBLE):
+        return source.read(8 if kind == DOUBLE else 1)
+    raise ValueError(f"Thrift type {kind} has no place in a Parquet footer")
+
+
+def _write_varint(sink: bytearray, value: int) -> None:
+    while value >= 0x80:
+        sink.append(value & 0x7F | 0x80)
+        value >>= 7
+    sink.append(value)
+
+
+def _write_struct(sink: bytearray, struct: Struct) -> None:
+    previous = 0
+    for number in sorted(struct):
+        kind, value = struct[number]
+        if 0 < number - previous < 16:
+            sink.append((number - previous) << 4 | kind)
+        else:
+            sink.append(kind)
+            _write(sink, I16, number)
+        if kind not in (TRUE, FALSE):
+            _write(sink, kind, value)
+        previous = number
+    sink.append(0)
+
+
+def _write(sink: bytearray, kind: int, value: Any) -> None:
+    if kind in (I16, I32, I64):
+        _write_varint(sink, (value << 1) ^ (value >> 63))
+    elif kind == BINARY:
+        _write_varint(sink, len(value))
+        sink += value
+    elif kind == STRUCT:
+        _write_struct(sink, value)
+    elif kind in (LIST, SET):
+        inner, values = value
+        sink.append(min(len(values), 15) << 4 | inner)
+        if len(values) >= 15:
+            _write_varint(sink, len(values))
+        for each in values:
+            _write(sink, inner, each)
+    else:
+        sink += value
