@@ -30,12 +30,11 @@ def _locate(source: str) -> Path:
 
 def _download(name: str) -> Path:
     # Imported here because it takes longer than the rest of the command.
-    import httpx2
     from huggingface_hub import hf_hub_download
 
     try:
         return Path(hf_hub_download(name, "config.json"))
-    except (OSError, ValueError, httpx2.HTTPError) as error:
+    except Exception as error:  # the hub's own errors and its HTTP client's share no base class
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise BudgetError(
             f"there is no such file, and Hugging Face gave no config.json for that name ({reason})"

@@ -1,5 +1,6 @@
 """Every budget setting, declared once for the command line, config files and Python."""
 
+from pathlib import PurePath
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
@@ -9,6 +10,10 @@ from budget.quantities import parse_count, parse_dollars, parse_number, parse_sh
 
 def _parse_goodput(value: object) -> object:
     return value if value == "estimate" else parse_share(value)
+
+
+def _path_as_text(value: object) -> object:
+    return str(value) if isinstance(value, PurePath) else value
 
 
 def _help(group: str, metavar: str | None = None) -> dict[str, JsonValue]:
@@ -43,7 +48,7 @@ class BudgetSettings(BaseModel):
         description="Parameters that each token uses in a mixture of experts; sets the FLOPs.",
         json_schema_extra=_help("Model"),
     )
-    model: Annotated[str, Field(min_length=1)] | None = Field(
+    model: Annotated[str, Field(min_length=1), BeforeValidator(_path_as_text)] | None = Field(
         default=None,
         description="Count the parameters of a config.json, its folder or a Hugging Face name.",
         json_schema_extra=_help("Model", "PATH|NAME"),
@@ -69,7 +74,7 @@ class BudgetSettings(BaseModel):
         description="Unique training tokens, such as 15T.",
         json_schema_extra=_help("Data and compute"),
     )
-    epochs: Number | None = Field(
+    epochs: Annotated[Number, Field(le=1_000_000)] | None = Field(
         default=None,
         description="Passes over the unique tokens. Left out, it is 1, or is solved for when "
         "the compute is fixed.",

@@ -203,8 +203,11 @@ def _scaling(budget: Budget, scaling: Scaling) -> Table:
         )
         if scaling.same_compute_loss:
             best += f", loss {scaling.same_compute_loss:.3f}"
-        rows.append(("Verdict", f"{verdict}: {ratio} times the {optimal} tokens that suit it"))
-        rows.append(("Same compute best buys", best))
+        if budget.basis in ("data_constrained", "plateau"):
+            rows.append(("With enough data, best", best))
+        else:
+            rows.append(("Verdict", f"{verdict}: {ratio} times the {optimal} tokens that suit it"))
+            rows.append(("Same compute best buys", best))
     if scaling.missing_unique_tokens:
         missing = format_count(scaling.missing_unique_tokens)
         rows.append(("Unique tokens short", f"{missing} more to be optimal without repeats"))

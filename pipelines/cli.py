@@ -25,8 +25,10 @@ class _Command(TyperCommand):
         groups: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
-                default = "Arguments" if parameter.param_type_name == "argument" else "Options"
-                title = getattr(parameter, "rich_help_panel", None) or default
+                title = getattr(parameter, "rich_help_panel", None) or "Options"
+                if parameter.param_type_name == "argument":
+                    # Typer appends the Python type to the name, as in "INPUT <list[str]>".
+                    title, record = "Arguments", (record[0].partition(" <")[0], record[1])
                 groups.setdefault(title, []).append(record)
         for title, records in groups.items():
             if records:
@@ -35,6 +37,11 @@ class _Command(TyperCommand):
 
 
 class _LazyGroup(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if args == ["--version"]:  # typer would import pydantic just to parse the flag
+            _show_version()
+        return super().parse_args(ctx, args)
+
     def list_commands(self, ctx: Any) -> list[str]:
         return list(COMMANDS)
 
@@ -61,6 +68,11 @@ app = typer.Typer(
 )
 
 
+def _show_version() -> NoReturn:
+    terminal.print_line(f"sixnd {VERSION}")
+    raise typer.Exit
+
+
 @app.callback(invoke_without_command=True)
 def _sixnd(
     ctx: typer.Context,
@@ -68,8 +80,7 @@ def _sixnd(
 ) -> None:
     """Deduplicate an LLM corpus, count the tokens that survive, and price the training run."""
     if version:
-        terminal.print_line(f"sixnd {VERSION}")
-        raise typer.Exit
+        _show_version()
     if ctx.invoked_subcommand is None:
         typer.echo(ctx.get_help())
 

@@ -27,7 +27,7 @@ from pipelines.stored import corpus_tokens
 Parts = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[PART[=PRICE]]...",
+        metavar="PART[=PRICE]",
         help="The parts to show, each with its own dollars a GPU-hour if you like. Default: all.",
         show_default=False,
     ),
