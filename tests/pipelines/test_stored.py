@@ -1,0 +1,59 @@
+import json
+
+import fsspec
+import pytest
+
+from pipelines.errors import PipelineError
+from pipelines.stored import corpus_tokens, load_report
+
+
+def report(tokens=None, version=1):
+    return {"format": version, "dedup": {"tokens": tokens or {"input": 10, "kept": 7}}}
+
+
+def test_a_file_or_its_folder_however_it_was_saved(tmp_path):
+    text = json.dumps(report(), indent=1).replace("\n", "\r\n")
+    (tmp_path / "report.json").write_bytes(text.encode("utf-8-sig"))
+    assert load_report(tmp_path) == load_report(str(tmp_path / "report.json")) == report()
+    assert corpus_tokens(tmp_path) == (7, 10)
+
+
+def test_a_url(tmp_path):
+    folder = f"memory://{tmp_path.name}"
+    with pytest.raises(PipelineError, match=r"no report\.json is there"):
+        load_report(folder)
+    with fsspec.open(f"{folder}/report.json", "w") as file:
+        json.dump(report(), file)
+    assert load_report(f"{folder}/") == load_report(f"{folder}/report.json") == report()
+
+
+def test_an_unknown_protocol():
+    with pytest.raises(PipelineError, match="Protocol not known"):
+        load_report("nosuchstore://a/b")
+
+
+def test_an_unfinished_run(tmp_path):
+    with pytest.raises(PipelineError, match=r"no report\.json is there"):
+        load_report(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (b'{"format": 1, "ded', "it is not JSON"),
+        (b"PAR1\x80\x81", "it is not JSON"),
+        ([], 'it has no "format"'),
+        (report(version=2), "has format 2"),
+        (report(version=True), "has format True"),
+        ({"format": 1, "dedup": None}, "it has no dedup.tokens.kept"),
+        (report({"kept": 1}), "it has no dedup.tokens.input"),
+        (report({"input": 5, "kept": "5"}), "not a count"),
+        (report({"input": 5, "kept": -1}), "not a count"),
+        (report({"input": 5, "kept": 6}), "kept is more than"),
+    ],
+)
+def test_a_damaged_report(tmp_path, content, reason):
+    data = content if isinstance(content, bytes) else json.dumps(content).encode()
+    (tmp_path / "report.json").write_bytes(data)
+    with pytest.raises(PipelineError, match=reason):
+        load_report(tmp_path)
