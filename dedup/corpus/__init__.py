@@ -1,8 +1,9 @@
 """The corpus as files: finding its shards, reading them in batches, writing the survivors."""
 
+from dedup.corpus.card import card_configs, card_links
 from dedup.corpus.columns import column, ids, texts
 from dedup.corpus.finding import Corpus, find
-from dedup.corpus.reading import estimated_bytes, pieces, read
+from dedup.corpus.reading import estimated_bytes, pieces, read, read_rows
 from dedup.corpus.shard import MAX_DOCUMENT_BYTES, Columns, Piece, Shard
 from dedup.corpus.writing import join, write
 
@@ -12,6 +13,8 @@ __all__ = [
     "Corpus",
     "Piece",
     "Shard",
+    "card_configs",
+    "card_links",
     "column",
     "estimated_bytes",
     "find",
@@ -19,6 +22,7 @@ __all__ = [
     "join",
     "pieces",
     "read",
+    "read_rows",
     "texts",
     "write",
 ]

@@ -39,5 +39,17 @@ def offsets(array: pa.Array) -> NDArray[Any]:
     return values[array.offset :]
 
 
+def data(array: pa.Array) -> pa.Buffer:
+    """The bytes of a string or binary array's values, one after another."""
+    bounds = offsets(array)
+    return array.buffers()[2][bounds[0] : bounds[-1]]
+
+
+def to_flags(array: pa.Array) -> NDArray[np.bool_]:
+    """A boolean array that has no nulls."""
+    bits = np.unpackbits(np.frombuffer(array.buffers()[1], np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(bool)
+
+
 def _bits(flags: NDArray[np.bool_]) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))

@@ -23,13 +23,19 @@ def first_fault(texts: pa.Array) -> tuple[int, str] | None:
             f"the text has {sizes[row]:,} bytes, and the limit is "
             f"{MAX_DOCUMENT_BYTES // 2**20} MiB. Split or drop it."
         )
-    if is_utf8(texts):
+    if (invalid := first_invalid(texts)) is not None:
+        return invalid, "the text is not valid UTF-8. Convert it to UTF-8, or drop it."
+    return None
+
+
+def first_invalid(texts: pa.Array) -> int | None:
+    """The first value that is not UTF-8."""
+    if _is_utf8(texts):
         return None
-    row = next(row for row in range(len(texts)) if not is_utf8(texts.slice(row, 1)))
-    return row, "the text is not valid UTF-8. Convert it to UTF-8, or drop it."
+    return next(row for row in range(len(texts)) if not _is_utf8(texts.slice(row, 1)))
 
 
-def is_utf8(texts: pa.Array) -> bool:
+def _is_utf8(texts: pa.Array) -> bool:
     try:
         texts.validate(full=True)
     except pa.ArrowInvalid:

@@ -1,6 +1,5 @@
 """Finding a named column in a batch, as a plain array whatever its encoding."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -21,7 +20,6 @@ _JULIAN_DAY_OF_1970 = 2_440_588
 _STRINGS = (pa.string(), pa.large_string())
 _AS_STRING = {pa.binary(): pa.string(), pa.large_binary(): pa.large_string()}
 _VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _MAX_LISTED = 40
 
 
@@ -54,8 +52,8 @@ def column(shard: Shard, batch: pa.RecordBatch, name: str) -> pa.Array:
     if name not in folders:
         raise missing_column(shard, name, names_in(batch.schema))
     value = folders[name]
-    if value is not None and _INTEGER.fullmatch(value):
-        return arrays.from_numpy(np.full(len(batch), int(value), np.int64))
+    if isinstance(value, int):
+        return arrays.from_numpy(np.full(len(batch), value, np.int64))
     return pa.repeat(arrays.from_strings([value])[0], len(batch))
 
 

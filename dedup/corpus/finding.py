@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from dedup.corpus import storage
@@ -61,7 +62,7 @@ def find(inputs: Sequence[str]) -> Corpus:
     notes: list[str] = []
     for given, each in zip(inputs, found, strict=True):
         listing, readable = each.listing, False
-        for path, file in sorted(listing.files.items()):
+        for path, file in sorted(listing.files.items(), key=lambda item: item[0].split("/")):
             if (kind := format_of(file, named=each.is_file)) is None:
                 listing.passed_over.append(path)
                 continue
@@ -146,7 +147,8 @@ def _unique(names: dict[str, str]) -> dict[str, str]:
     if len(taken) == len(names) and taken.isdisjoint(folders):
         return names
     paths = {url: [part for part in url.replace("://", "/").split("/") if part] for url in names}
-    shared = len(os.path.commonprefix([parts[:-1] for parts in paths.values()]))
+    levels = zip(*(parts[:-1] for parts in paths.values()), strict=False)
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
     return {url: "/".join(parts[shared:]) for url, parts in paths.items()}
 
 

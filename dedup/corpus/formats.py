@@ -74,9 +74,9 @@ def format_of(file: File, *, named: bool) -> tuple[str, str | None] | None:
     if kind in ("jsonl", "text"):
         return kind, compression
     # Hive leaves off the extension, and some writers put the pages' codec after it.
-    if (kind == "parquet" and compression) or not suffixes or suffixes[-2:-1] == ["parquet"]:
-        if file.size_bytes and suffix != "crc" and read_bytes(file.url, 4) == b"PAR1":
-            return "parquet", None
+    may_be_parquet = not suffixes or suffixes[-2:-1] == ["parquet"]
+    if may_be_parquet and file.size_bytes and read_bytes(file.url, 4) == b"PAR1":
+        return "parquet", None
     if kind and not compression:
         return kind, None
     is_data = compression or suffix in _CONVERSIONS or (not suffix and _JOB_OUTPUT.fullmatch(name))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import posixpath
+import re
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
@@ -11,6 +12,7 @@ from dedup.corpus.storage import File, read_bytes
 from dedup.errors import InputError
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_INTEGER = re.compile(r"-?[0-9]{1,18}")
 _TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 _STALE_INFO = ("splits", "dataset_size", "size_in_bytes", "download_checksums", "download_size")
 
@@ -54,14 +56,16 @@ def narrow(listing: Listing) -> None:
         listing.sidecars[path] = read_bytes(listing.files.pop(path).url)
 
 
-def partitions(url: str) -> dict[str, str | None]:
+def partitions(url: str) -> dict[str, str | int | None]:
     """The columns that Hive's `key=value` folders give to every row of a file."""
     pairs = (folder.partition("=") for folder in url.split("/")[:-1])
-    return {
-        unquote(key): None if value == _HIVE_NULL else unquote(value)
-        for key, equals, value in pairs
-        if key and equals
-    }
+    return {unquote(key): _typed(value) for key, equals, value in pairs if key and equals}
+
+
+def _typed(value: str) -> str | int | None:
+    if value == _HIVE_NULL:
+        return None
+    return int(value) if _INTEGER.fullmatch(value) else unquote(value)
 
 
 def _drop_bookkeeping(listing: Listing) -> None:

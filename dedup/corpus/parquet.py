@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -60,9 +61,15 @@ def pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
     return [*found, Piece(shard, start, count, size)]
 
 
+def group_starts(shard: Shard) -> list[int]:
+    """The first row of each row group, and then the number of rows."""
+    with opened(shard) as source:
+        groups = map(source.metadata.row_group, range(source.metadata.num_row_groups))
+        return [0, *accumulate(group.num_rows for group in groups)]
+
+
 def rows_before(piece: Piece) -> int:
-    with opened(piece.shard) as source:
-        return sum(source.metadata.row_group(group).num_rows for group in range(piece.start))
+    return group_starts(piece.shard)[piece.start]
 
 
 def read(piece: Piece, columns: Columns, whole: bool, batch_bytes: int) -> Iterator[pa.RecordBatch]:
