@@ -76,8 +76,9 @@ def _writer(sink: pa.NativeFile, like: Reader, schema: pa.Schema) -> pa.ipc.Reco
 
 def _batches(reader: Reader) -> Iterator[pa.RecordBatch]:
     if isinstance(reader, pa.ipc.RecordBatchFileReader):
-        return map(reader.get_batch, range(reader.num_record_batches))
-    return iter(reader)
+        yield from map(reader.get_batch, range(reader.num_record_batches))
+    else:
+        yield from reader
 
 
 def _cuts(shard: Shard, piece_bytes: int) -> list[int]:

@@ -17,8 +17,7 @@ _MAX_LISTED = 100
 def card_configs(shards: Sequence[Shard]) -> str:
     """YAML, without its `---` lines, under which `load_dataset` gives these shards in order.
 
-    Leave out shards with no survivors, unless all are such: `datasets` fails on JSON Lines that
-    start with an empty file. The folder must also hold the `card_links` of the same shards.
+    The folder must also hold the `card_links` of the same shards.
     """
     links = {target: link for link, target in card_links(shards).items()}
     formats = [kind for kind in _EXTENSIONS if any(shard.format == kind for shard in shards)]
@@ -53,15 +52,16 @@ def _loads(shard: Shard) -> bool:
     endings = tuple(extension + _COMPRESSIONS[shard.compression] for extension in extensions)
     name = shard.name.rpartition("/")[2]
     is_hidden = name.startswith((".", "__"))
-    return name.endswith(endings) and not is_hidden and not re.search(r"::|\\", shard.name)
+    is_odd = re.search(r"::|[\\\[\]*?#%]", shard.name)
+    return name.endswith(endings) and not is_hidden and not is_odd
 
 
 def _patterns(paths: list[str]) -> list[str]:
-    """A pattern for each file, or one for a long run of Parquet files that sort as they should."""
+    """Each file by name, or one pattern for a long run of Parquet files that sort as they should."""
     plain = all(re.fullmatch(r"data(/[^\W_][^/]*)+\.parquet", path) for path in paths)
     if plain and len(paths) > _MAX_LISTED and paths == sorted(paths):
         return ["data/**/*.parquet"]
-    return [re.sub(r"[*?\[]", r"[\g<0>]", path) for path in paths]
+    return paths
 
 
 def _quoted(text: str) -> str:

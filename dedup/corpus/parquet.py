@@ -25,10 +25,11 @@ _LARGE_DICTIONARY_BYTES = 2**20
 
 @dataclass(frozen=True)
 class Source:
-    """An open shard. `file` reads it in the types in which its rows travel."""
+    """An open shard, with its own metadata and schema. `file` reads it in plainer types."""
 
     stream: pa.NativeFile
     metadata: pq.FileMetaData
+    schema: pa.Schema
     file: pq.ParquetFile
 
 
@@ -43,7 +44,8 @@ def opened(shard: Shard) -> Iterator[Source]:
                 "Download or write it again."
             ) from error
         edited = _travelling(file)
-        yield Source(stream, file.metadata, _reader(shard, stream, edited) if edited else file)
+        travelling = _reader(shard, stream, edited) if edited else file
+        yield Source(stream, file.metadata, file.schema_arrow, travelling)
 
 
 def pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:

@@ -17,8 +17,11 @@ def write(shard: Shard, kept: Iterator[pa.RecordBatch], path: str, row_group_byt
         original, schema = source.metadata, source.file.schema_arrow
     first = next(kept, None)
     text = (first.schema.metadata or {}).get(parquet.TEXT_KEY, b"").decode() if first else ""
-    layout = _layout(schema)
-    kinds = [kind for field in schema for kind in parquet.leaf_types(field.type)]
+    # A list's items are named "element" if the source's are, and otherwise keep their name.
+    compliant = _layout(schema, True).equals(original.schema)
+    layout = _layout(schema, compliant)
+    kinds = _leaf_types(schema)
+    max_rows = _max_group_rows(_leaf_types(source.schema), kinds)
     paths = [layout.column(leaf).path for leaf in range(len(kinds))]
     # Surviving texts are all different, so a dictionary of them would only cost time.
     encoded = [
@@ -33,10 +36,12 @@ def write(shard: Shard, kept: Iterator[pa.RecordBatch], path: str, row_group_byt
     ]
     with (
         pa.OSFile(path, "wb") as sink,
-        _writer(sink, schema, use_dictionary=encoded, write_statistics=ordered) as writer,
+        _writer(
+            sink, schema, compliant, use_dictionary=encoded, write_statistics=ordered
+        ) as writer,
     ):
         for group in _row_groups(chain([first] if first else [], kept), row_group_bytes):
-            writer.write_table(pa.Table.from_batches(group, schema), _MAX_GROUP_ROWS)
+            writer.write_table(pa.Table.from_batches(group, schema), max_rows)
             group.clear()
         # The source's own Arrow schema is among these, and restores views and dictionaries.
         if original.metadata:
@@ -45,23 +50,39 @@ def write(shard: Shard, kept: Iterator[pa.RecordBatch], path: str, row_group_byt
         footer.restore_types(path, original)
 
 
-def _writer(sink: pa.NativeFile, schema: pa.Schema, **options: list[str]) -> pq.ParquetWriter:
-    # Version 1 pages open in every reader. Lists keep the name that their items came with.
+def _leaf_types(schema: pa.Schema) -> list[pa.DataType]:
+    return [kind for field in schema for kind in parquet.leaf_types(field.type)]
+
+
+def _max_group_rows(original: list[pa.DataType], written: list[pa.DataType]) -> int:
+    """Readers encode a decoded dictionary again for each row group, so it must fit its index."""
+    capacities = [
+        2 ** (before.index_type.bit_width - 1) - 1
+        for before, after in zip(original, written, strict=True)
+        if pa.types.is_dictionary(before) and not pa.types.is_dictionary(after)
+    ]
+    return min([_MAX_GROUP_ROWS, *capacities])
+
+
+def _writer(
+    sink: pa.NativeFile, schema: pa.Schema, compliant: bool, **options: list[str]
+) -> pq.ParquetWriter:
+    # Version 1 pages open in every reader.
     return pq.ParquetWriter(
         sink,
         schema,
         compression="zstd",
         data_page_version="1.0",
         store_schema=False,
-        use_compliant_nested_type=False,
+        use_compliant_nested_type=compliant,
         **options,
     )
 
 
-def _layout(schema: pa.Schema) -> pq.ParquetSchema:
+def _layout(schema: pa.Schema, compliant: bool) -> pq.ParquetSchema:
     """The Parquet columns that pyarrow will make of a schema."""
     sink = pa.BufferOutputStream()
-    _writer(sink, schema).close()
+    _writer(sink, schema, compliant).close()
     return pq.ParquetFile(pa.BufferReader(sink.getvalue())).schema
 
 

@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
@@ -159,4 +160,5 @@ def _remote_files(url: str, path: str, infos: dict[str, dict[str, Any]]) -> list
 
 def _remote_file(url: str, info: dict[str, Any]) -> File:
     stamp = next((info[key] for key in _VERSION_KEYS if info.get(key)), "")
+    stamp = stamp.timestamp() if isinstance(stamp, datetime) else stamp
     return File(url, int(info["size"]), f"{info['size']}-{stamp}")

@@ -1,0 +1,86 @@
+"""Takes one shard through the corpus layer as the engine does, spill included."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dedup import corpus
+from dedup.corpus import Columns, Piece, Shard
+
+TEXT = Columns("text")
+
+
+def shard_at(path: Path | str) -> Shard:
+    [shard] = corpus.find([str(path)]).shards
+    return shard
+
+
+def spilled(
+    piece: Piece, columns: Columns, batch_bytes: int, whole: bool = True
+) -> Iterator[pa.RecordBatch]:
+    for batch in corpus.read(piece, columns, whole=whole, batch_bytes=batch_bytes):
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, batch.schema) as writer:
+            writer.write_batch(batch)
+        yield pa.ipc.open_stream(sink.getvalue()).read_next_batch()
+
+
+def batches_of(
+    path: Path | str,
+    columns: Columns = TEXT,
+    piece_bytes: int = 2**26,
+    batch_bytes: int = 2**21,
+    whole: bool = True,
+) -> list[pa.RecordBatch]:
+    pieces = corpus.pieces(shard_at(path), columns, piece_bytes)
+    return [batch for piece in pieces for batch in spilled(piece, columns, batch_bytes, whole)]
+
+
+def texts_of(path: Path | str, columns: Columns = TEXT, **options: Any) -> list[str | None]:
+    arrays = [
+        corpus.texts(shard_at(path), b, columns) for b in batches_of(path, columns, **options)
+    ]
+    assert all(array.type in (pa.string(), pa.large_string()) for array in arrays)
+    return [text for array in arrays for text in array.to_pylist()]
+
+
+def values_of(path: Path | str, name: str, **options: Any) -> list[Any]:
+    batches = batches_of(path, Columns("text", others=(name,)), **options)
+    return [v for batch in batches for v in corpus.column(shard_at(path), batch, name).to_pylist()]
+
+
+def rewrite(
+    source: Path | str | Shard,
+    target: Path,
+    keep: Callable[[int], bool] = lambda row: True,
+    columns: Columns = TEXT,
+    piece_bytes: int = 2**26,
+    batch_bytes: int = 2**21,
+) -> Path:
+    """Write the rows that `keep` accepts; a shard of several pieces is written in parts."""
+    shard = source if isinstance(source, Shard) else shard_at(source)
+    pieces = corpus.pieces(shard, columns, piece_bytes)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    row = 0
+
+    def masked(piece: Piece) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
+        nonlocal row
+        for batch in spilled(piece, columns, batch_bytes):
+            yield batch, np.array([keep(row + place) for place in range(len(batch))], bool)
+            row += len(batch)
+
+    def parts() -> Iterator[str]:
+        part = target.with_name("part")
+        for piece in pieces:
+            corpus.write(shard, masked(piece), str(part))
+            yield str(part)
+            part.unlink()
+
+    if len(pieces) == 1:
+        corpus.write(shard, masked(pieces[0]), str(target))
+    else:
+        corpus.join(shard, parts(), str(target))
+    return target
