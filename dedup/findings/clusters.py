@@ -33,10 +33,10 @@ class ClusterTally:
         rows = np.flatnonzero(block.absorbed)
         absorbed = block.absorbed[rows]
         bit_lengths = np.frexp(absorbed)[1]
-        for sums, values in zip(
-            self._bins, (1, absorbed, block.absorbed_tokens[rows]), strict=True
-        ):
-            np.add.at(sums, bit_lengths, values)
+        clusters, documents, tokens = self._bins
+        np.add.at(clusters, bit_lengths, 1)
+        np.add.at(documents, bit_lengths, absorbed)
+        np.add.at(tokens, bit_lengths, block.absorbed_tokens[rows])
 
         self.largest += [
             Survivor(

@@ -61,6 +61,15 @@ def difference(removed: str, kept: str, changes: int = 6) -> Difference:
     return Difference(tuple(_abridge(shown, start > 0, not complete)), same_words, complete)
 
 
+def overlap(a: str, b: str, ngram: int) -> tuple[int, int]:
+    """The shingles that two texts share, and that either has. For one pair: it needs no kernel."""
+    ours, theirs = (
+        set(zip(*(words[start:] for start in range(ngram)), strict=False))
+        for words in (regex.findall(_WORD, _fold(text), regex.V1) for text in (a, b))
+    )
+    return len(ours & theirs), len(ours | theirs)
+
+
 def _fold(word: str) -> str:
     return unicodedata.normalize("NFKD", word).casefold()
 

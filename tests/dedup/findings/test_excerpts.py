@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dedup.findings.excerpts import difference, label
+from dedup.findings.excerpts import difference, label, overlap
 
 
 def marked(found):
@@ -68,3 +68,9 @@ def test_the_pieces_spell_out_both_texts(ours, theirs):
 def test_a_label_is_bounded():
     assert label("x" * 10_000) == "x" * 199 + "…"
     assert label(None) is None
+
+
+def test_overlap_counts_distinct_shingles_of_the_rules_words():
+    assert overlap("A b, c d. A b", "a b c e", 2) == (2, 5)
+    assert overlap("ﬁn 今天", "FIN 今 天", 3) == (1, 1)
+    assert overlap("a", "a", 2) == (0, 0)

@@ -1,0 +1,97 @@
+"""What a report is made of. Every string is plain text, which each renderer escapes in its way."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+from xml.etree.ElementTree import Element
+
+from dedup.findings.model import Piece
+
+Tone = Literal["input", "exact", "near", "kept", "muted", "alert"]
+
+
+class Paragraph(NamedTuple):
+    text: str
+    style: Literal["plain", "lead", "note", "warning"] = "plain"
+
+
+class Bullets(NamedTuple):
+    title: str
+    items: Sequence[str]
+
+
+class Tile(NamedTuple):
+    label: str
+    value: str
+    detail: str
+
+
+class Tiles(NamedTuple):
+    """The headline figures."""
+
+    tiles: Sequence[Tile]
+
+
+class Cell(NamedTuple):
+    """A table cell with more than text: a badge after it, or a bar of shares before it."""
+
+    text: str
+    badge: str = ""
+    tone: Tone = "muted"
+    bar: Sequence[tuple[Tone, float]] = ()
+
+
+class Table(NamedTuple):
+    """With no `columns`, each row is a label and its value. `align` has < or > for each column."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+    note: str = ""
+    align: str = ""
+
+    @property
+    def sides(self) -> str:
+        return self.align or ("<" + ">" * (len(self.columns) - 1) if self.columns else "<<")
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        return [[Cell(c) if isinstance(c, str) else c for c in row] for row in self.rows]
+
+
+class Figure(NamedTuple):
+    """A plot, drawn only if a renderer can show it."""
+
+    title: str
+    draw: Callable[[], Element]
+    legend: Sequence[tuple[Tone, str]] = ()
+    note: str = ""
+
+
+class Sample(NamedTuple):
+    """Some rows of the corpus: a figure, what they are, and their text if it may be quoted."""
+
+    headline: str
+    facts: Sequence[tuple[str, str]]
+    pieces: Sequence[Piece]
+    note: str = ""
+
+
+class Samples(NamedTuple):
+    title: str
+    samples: Sequence[Sample]
+    marked: bool = False  # the pieces show differences, which need a key
+
+
+class Columns(NamedTuple):
+    """Blocks to set side by side where there is room."""
+
+    blocks: Sequence["Block"]
+
+
+Block = Paragraph | Bullets | Tiles | Table | Figure | Samples | Columns
+
+
+class Section(NamedTuple):
+    anchor: str
+    title: str
+    blocks: Sequence[Block]

@@ -1,0 +1,22 @@
+"""The report's sections, most important first. Each is a function from a run to blocks."""
+
+from pipelines.report.blocks import Section
+from pipelines.report.run import Run
+from pipelines.report.sections import answer, certainty, cost, groups, method, removed, sweep
+
+
+def sections(run: Run) -> list[Section]:
+    """The sections that have something to say about this run."""
+    result = run.dedup
+    every = (
+        ("answer", "The answer", answer.blocks(run)),
+        ("budget", "Training budget", cost.blocks(run)),
+        ("threshold", "D against the threshold", sweep.blocks(run)),
+        ("groups", "Loss by group", groups.blocks(result)),
+        ("removed", "What was removed", removed.overview(result)),
+        ("pairs", "Sample pairs", removed.pairs(result)),
+        ("certainty", "How sure this is", certainty.blocks(result)),
+        ("method", "Method and settings", method.blocks(result)),
+    )
+    found = (Section(anchor, title, list(blocks)) for anchor, title, blocks in every)
+    return [section for section in found if section.blocks]

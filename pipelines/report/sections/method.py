@@ -1,0 +1,91 @@
+"""The rule that was applied, to what, and with which settings."""
+
+from collections.abc import Iterator, Sequence
+
+from dedup.result import DedupResult
+from dedup.settings import DedupSettings
+from pipelines.errors import flag_name
+from pipelines.report.blocks import Block, Columns, Paragraph, Table
+from pipelines.report.wording import counted
+
+_LISTED_PATHS = 5
+# Paths are shown apart, and what a run may use has no effect on its answer.
+_NOT_SHOWN = {"against", "workers", "memory_limit", "work_dir", "scheduler"}
+
+
+def blocks(result: DedupResult) -> Iterator[Block]:
+    yield Paragraph(rule(result.settings))
+    yield Columns([settings_table(result.settings), _corpus(result)])
+
+
+def rule(settings: DedupSettings) -> str:
+    kind, _, column = settings.keep.partition(":")
+    order = {
+        "first": "in corpus order",
+        "longest": "longest first",
+        "max": f"from the highest {column} down",
+        "min": f"from the lowest {column} up",
+    }[kind]
+    if settings.exact_only:
+        test = "an earlier row has the same bytes"
+    else:
+        match = (
+            f"a similarity of at least {settings.threshold:g}"
+            if settings.verify
+            else "a MinHash band in common"
+        )
+        test = (
+            f"a chain of rows, each with the same bytes as the next or {match}, joins it to an "
+            "earlier row"
+            if settings.transitive
+            else f"an earlier row that was kept has the same bytes or {match}"
+        )
+    sentences = [f"Rows are taken {order}, and one is removed if {test}."]
+    if not settings.exact_only:
+        sentences.append(
+            f"Similarity is the Jaccard index of two texts' sets of word {settings.ngram}-grams, "
+            "after NFKD and case folding."
+        )
+    if settings.within:
+        sentences.append(f"Only rows with the same {settings.within} are compared.")
+    if settings.against:
+        sentences.append("The rows of the reference corpus come first, and all count as kept.")
+    return " ".join(sentences)
+
+
+def settings_table(settings: DedupSettings) -> Table:
+    rows = [
+        (flag_name(name), _shown(value))
+        for name, value in settings.model_dump(exclude=_NOT_SHOWN).items()
+        if value is not None and value != ()
+    ]
+    return Table("Settings", (), rows)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+
+def _corpus(result: DedupResult) -> Table:
+    rows = []
+    for label, paths, reference in (
+        ("Input", result.inputs, False),
+        ("Reference", result.settings.against, True),
+    ):
+        shards = [shard for shard in result.shards if shard.reference == reference]
+        if paths or shards:
+            size = counted(sum(shard.rows for shard in shards), "row")
+            rows.append((label, f"{size} in {counted(len(shards), 'file')}"))
+            rows += [("", path) for path in _first_few(paths)]
+    note = (
+        "Beside this page, removed/ names each removed row and its twin, and report.json holds "
+        "every figure unrounded. To follow one document, run: sixnd explain DIR ID"
+    )
+    return Table("Corpus", (), rows, note)
+
+
+def _first_few(paths: Sequence[str]) -> list[str]:
+    more = len(paths) - _LISTED_PATHS
+    return [*paths[:_LISTED_PATHS], *([f"and {more:,} more"] if more > 0 else [])]

@@ -1,0 +1,91 @@
+"""The removed rows: how similar they are, how they cluster, and some to read."""
+
+from collections.abc import Iterator
+
+from budget.formatting import format_count
+from dedup.findings.model import Cluster, Difference, Pair, Piece
+from dedup.result import DedupResult
+from pipelines.report import charts
+from pipelines.report.blocks import Block, Cell, Columns, Figure, Paragraph, Sample, Samples, Table
+from pipelines.report.wording import counted, ratio, row_name, share, similarity
+
+
+def overview(result: DedupResult) -> Iterator[Block]:
+    findings, documents = result.findings, result.documents
+    if not findings.cluster_sizes:
+        return
+    clusters = sum(size.clusters for size in findings.cluster_sizes)
+    yield Paragraph(
+        f"Removed: {counted(documents.exact, 'exact copy', 'exact copies')} and "
+        f"{counted(documents.near, 'near duplicate')}, in {counted(clusters, 'cluster')}. "
+        "A cluster is a survivor and the rows removed in its favour."
+    )
+    histogram = Figure(
+        "Near duplicates by similarity",
+        lambda: charts.similarity_histogram(findings.similarity, result.settings.threshold),
+        note="Rows in steps of 0.01. The last column has a similarity of 1 but different bytes. "
+        "Exact copies are not drawn.",
+    )
+    drawn = any(bin.near for bin in findings.similarity)
+    yield Columns([histogram, _sizes(result)]) if drawn else _sizes(result)
+    yield Samples("The largest clusters", [_cluster(cluster) for cluster in findings.clusters])
+
+
+def pairs(result: DedupResult) -> Iterator[Block]:
+    found = result.findings.pairs
+    if not found:
+        return
+    quoted = any(pair.difference for pair in found)
+    advice = (
+        "If the first ones are not duplicates to you, raise the threshold."
+        if quoted
+        else "Their texts are left out of this report; sixnd explain DIR ID shows them."
+    )
+    yield Paragraph(f"Near duplicates and their twins, nearest the threshold first. {advice}")
+    yield Samples("", [_pair(pair) for pair in found], marked=quoted)
+
+
+def _sizes(result: DedupResult) -> Table:
+    lost = result.tokens.input - result.tokens.kept
+    rows = [
+        (
+            f"{size.smallest:,}" + (f"–{size.largest:,}" if size.largest > size.smallest else ""),
+            f"{size.clusters:,}",
+            f"{size.removed_documents:,}",
+            Cell(
+                share(size.removed_tokens, lost), bar=[("input", ratio(size.removed_tokens, lost))]
+            ),
+        )
+        for size in result.findings.cluster_sizes
+    ]
+    return Table(
+        "Cluster sizes", ("Rows", "Clusters", "Removed", "Of tokens lost"), rows, align="<>><"
+    )
+
+
+def _cluster(cluster: Cluster) -> Sample:
+    return Sample(
+        f"{counted(cluster.removed_documents, 'row')} removed, "
+        f"{format_count(cluster.removed_tokens)} tokens",
+        [("Kept", row_name(cluster.survivor))],
+        [Piece("both", cluster.excerpt)] if cluster.excerpt else [],
+        "The text is blank." if cluster.excerpt is not None and not cluster.excerpt.strip() else "",
+    )
+
+
+def _pair(pair: Pair) -> Sample:
+    difference = pair.difference
+    return Sample(
+        f"Similarity {similarity(pair.jaccard)}",
+        [("Removed", row_name(pair.removed)), ("Kept", row_name(pair.kept))],
+        difference.pieces if difference else (),
+        difference_note(difference) if difference else "",
+    )
+
+
+def difference_note(difference: Difference) -> str:
+    if not difference.complete:
+        return "Only the first differences are shown."
+    if difference.same_words and any(piece.kind != "both" for piece in difference.pieces):
+        return "The words are the same. The marks show case, spacing and punctuation."
+    return ""

@@ -1,0 +1,65 @@
+"""What would survive, and what it would cost, at other thresholds."""
+
+from collections.abc import Iterator
+
+from budget.formatting import format_money, format_percent
+from dedup.result import SweepPoint
+from pipelines.report import charts
+from pipelines.report.blocks import Block, Cell, Columns, Figure, Paragraph, Table
+from pipelines.report.run import Run
+from pipelines.report.wording import ratio, share
+
+
+def blocks(run: Run) -> Iterator[Block]:
+    result = run.dedup
+    if result.search is None or not result.tokens.input:
+        return
+    if not result.sweep:
+        yield Paragraph(
+            f"This run used one threshold, {result.settings.threshold:g}. To see what survives at "
+            "others, from one reading of the corpus, add --sweep 0.5,0.6,0.7,0.8,0.9."
+        )
+        return
+
+    tokens = result.tokens
+    chosen = SweepPoint(
+        result.settings.threshold, result.documents.kept, tokens.kept, result.search
+    )
+    by_threshold = {point.threshold: point for point in (*result.sweep, chosen)}
+    points = [by_threshold[threshold] for threshold in sorted(by_threshold)]
+    yield Paragraph(
+        "A lower threshold counts looser matches as duplicates. From "
+        f"{points[0].threshold:g} to {points[-1].threshold:g}, D goes from "
+        f"{share(points[0].tokens, tokens.input)} to {share(points[-1].tokens, tokens.input)} "
+        "of the input."
+    )
+    figure = Figure(
+        "Tokens that survive",
+        lambda: charts.tokens_against_threshold(
+            [(point.threshold, point.tokens) for point in points],
+            (chosen.threshold, chosen.tokens),
+            tokens.input - tokens.exact,
+        ),
+    )
+    rows = [
+        (
+            Cell(f"{point.threshold:g}", "this run" if point is chosen else "", "kept"),
+            f"{point.documents:,}",
+            f"{point.tokens:,}",
+            _cost(run, point.tokens),
+            format_percent(point.search.chance_at_threshold),
+        )
+        for point in points
+    ]
+    note = (
+        "Cost is for the same model and epochs. Found is the chance that the search proposes a "
+        "pair whose similarity is just at that threshold."
+    )
+    columns = ("Threshold", "Documents", "D", "Cost", "Found")
+    yield Columns([figure, Table("At each threshold", columns, rows, note)])
+
+
+def _cost(run: Run, tokens: int) -> str:
+    """For one model, cost is in proportion to the tokens."""
+    kept = run.dedup.tokens.kept
+    return format_money(run.budget["cost_usd"] * ratio(tokens, kept)) if kept else "–"

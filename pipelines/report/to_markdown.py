@@ -1,0 +1,95 @@
+"""The report as GitHub-flavoured Markdown: the page's text and tables, without its plots."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pipelines.report.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Columns,
+    Figure,
+    Paragraph,
+    Sample,
+    Samples,
+    Table,
+    Tiles,
+)
+from pipelines.report.run import read_run
+from pipelines.report.sections import sections
+from pipelines.report.wording import visible
+
+# What starts markup, maths, a mention, an emoji or a bare link in the middle of a line.
+_ACTIVE = re.compile(r"[\\`*_\[\]<>|~&$#@{}]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+# What starts a list or underlines a heading at the start of one.
+_LIST_MARK = re.compile(r"^(\d*)([-+=.)])(?!\d)")
+_MARKS = {"both": "{}", "removed": "<del>{}</del>", "kept": "<ins>{}</ins>", "gap": " … "}
+
+
+def markdown(report: dict[str, Any]) -> str:
+    """The Markdown for the content of a report.json."""
+    parts = ["# Tokens after dedup"]
+    for section in sections(read_run(report)):
+        parts += [f"## {section.title}", *render(section.blocks)]
+    return "\n\n".join(parts) + "\n"
+
+
+def render(blocks: Iterable[Block]) -> Iterator[str]:
+    """Markdown blocks, to be joined by blank lines."""
+    for block in blocks:
+        match block:
+            case Paragraph(text, style):
+                yield f"> **Warning:** {_escape(text)}" if style == "warning" else _line(text)
+            case Bullets(title, items):
+                yield from _title(title)
+                yield "\n".join(f"- {_line(item)}" for item in items)
+            case Tiles(tiles):
+                yield _table(Table("", (), [(t.label, f"{t.value} ({t.detail})") for t in tiles]))
+            case Table():
+                yield from _title(block.title)
+                yield _table(block)
+                yield from [_line(block.note)] if block.note else []
+            case Samples(title, samples, marked):
+                yield from _title(title)
+                if marked:
+                    yield "<del>Only in the removed row.</del> <ins>Only in the kept row.</ins>"
+                for sample in samples:
+                    yield from _sample(sample)
+            case Columns(inner):
+                yield from render(inner)
+            case Figure():
+                continue
+
+
+def _escape(text: str) -> str:
+    return _ACTIVE.sub(r"\\\g<0>", visible(text))
+
+
+def _line(text: str) -> str:
+    return _LIST_MARK.sub(r"\1\\\2", _escape(text).strip())
+
+
+def _title(title: str) -> list[str]:
+    return [f"### {_escape(title)}"] if title else []
+
+
+def _table(table: Table) -> str:
+    header = [_escape(column) for column in table.columns or ("", "")]
+    rule = ["---:" if side == ">" else "---" for side in table.sides]
+    rows = ([_cell(cell) for cell in row] for row in table.cells)
+    return "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *rows))
+
+
+def _cell(cell: Cell) -> str:
+    return _escape(cell.text) + (f" **{_escape(cell.badge)}**" if cell.badge else "")
+
+
+def _sample(sample: Sample) -> Iterator[str]:
+    yield f"**{_escape(sample.headline)}**"
+    yield "\n".join(f"- {label}: {_escape(value)}" for label, value in sample.facts)
+    if sample.pieces:
+        quote = "".join(_MARKS[piece.kind].format(_escape(piece.text)) for piece in sample.pieces)
+        yield f"> “{quote}”"
+    if sample.note:
+        yield _line(sample.note)

@@ -1,0 +1,43 @@
+"""Phrases that several parts of a report share."""
+
+import re
+
+from budget.formatting import format_percent
+from dedup.findings.model import Row
+from pipelines.terminal import safe
+
+_BREAKS = re.compile(r"[\t\n\r]+")
+
+
+def visible(text: str) -> str:
+    """One line, in which line breaks are spaces and other control characters are spelt out."""
+    return text if text.isprintable() else safe(_BREAKS.sub(" ", text))
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """1 row, 1,200 rows."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def ratio(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0
+
+
+def share(part: float, whole: float) -> str:
+    fraction = ratio(part, whole)
+    return "under 0.01%" if 0 < fraction < 1e-4 else format_percent(fraction)
+
+
+def similarity(jaccard: float) -> str:
+    """Rounded down, so that a pair never seems to reach a threshold that it falls short of."""
+    return f"{int(jaccard * 1000 + 1e-9) / 1000:.3f}"
+
+
+def group_name(name: str | None) -> str:
+    return "(null)" if name is None else name or "(empty)"
+
+
+def row_name(row: Row) -> str:
+    """The row's id and group, where it has them, and its place."""
+    place = f"{'reference ' if row.reference else ''}{row.shard}, row {row.row}"
+    return " · ".join(part for part in (row.id, row.group, place) if part)
