@@ -57,7 +57,7 @@ def _loads(shard: Shard) -> bool:
 
 
 def _patterns(paths: list[str]) -> list[str]:
-    """Each file by name, or one pattern for a long run of Parquet files that sort as they should."""
+    """Each file by name, or one pattern for many Parquet files that sort as they should."""
     plain = all(re.fullmatch(r"data(/[^\W_][^/]*)+\.parquet", path) for path in paths)
     if plain and len(paths) > _MAX_LISTED and paths == sorted(paths):
         return ["data/**/*.parquet"]
