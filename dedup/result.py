@@ -80,6 +80,7 @@ class DedupResult:
     warnings: tuple[str, ...]
     inputs: tuple[str, ...]
     shards: tuple[ShardRecord, ...]
+    files: tuple[str, ...]  # what a rerun into the same output folder may replace or delete
     settings: DedupSettings
     stages: tuple[StageRecord, ...]
 
@@ -87,7 +88,8 @@ class DedupResult:
         """The report's `dedup` part, which is the answer, and its `run` part, which is how."""
         answer = asdict(self)
         run = {
-            key: answer.pop(key) for key in ("inputs", "settings", "shards", "stages", "warnings")
+            key: answer.pop(key)
+            for key in ("inputs", "settings", "shards", "files", "stages", "warnings")
         }
         run["settings"] = self.settings.model_dump(mode="json")
         return {"format": 1, "dedup": answer, "run": run}

@@ -1,0 +1,68 @@
+"""Views between Arrow and NumPy. pyarrow's own import pandas, which costs a run 0.4 s."""
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+Array = npt.NDArray[Any]
+
+_DTYPES = {
+    pa.from_numpy_dtype(dtype): dtype
+    for dtype in map(np.dtype, ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"))
+}
+_ARROW_TYPES = {dtype: kind for kind, dtype in _DTYPES.items()}
+
+
+def to_numpy(array: pa.Array | pa.ChunkedArray) -> Array:
+    """Return the values of a numeric or boolean array. Those under nulls are arbitrary."""
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else contiguous(array)
+    data = array.buffers()[1] or b""
+    if pa.types.is_boolean(array.type):
+        bits = np.unpackbits(np.frombuffer(data, np.uint8), bitorder="little")
+        return bits[array.offset : array.offset + len(array)].view(np.bool_)
+    dtype = _DTYPES[array.type]
+    return np.frombuffer(data, dtype, len(array), array.offset * dtype.itemsize if data else 0)
+
+
+def from_numpy(values: Array) -> pa.Array:
+    """Return a numeric or boolean vector as an Arrow array."""
+    if values.dtype == np.bool_:
+        kind, data = pa.bool_(), np.packbits(values, bitorder="little")
+    else:
+        kind, data = _ARROW_TYPES[values.dtype], np.ascontiguousarray(values)
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(data)], 0)
+
+
+def from_bytes(values: list[bytes]) -> pa.Array:
+    """Return byte strings as a large_binary array."""
+    offsets = np.cumsum([0, *map(len, values)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(values))]
+    return pa.Array.from_buffers(pa.large_binary(), len(values), buffers)
+
+
+def contiguous(array: pa.ChunkedArray) -> pa.Array:
+    """Return the chunks as one array."""
+    return pa.concat_arrays(array.chunks) if array.num_chunks else pa.nulls(0, array.type)
+
+
+def record_batch(columns: dict[str, Array | pa.Array]) -> pa.RecordBatch:
+    """Return a batch of NumPy vectors and Arrow arrays, without copying them."""
+    arrays = [from_numpy(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
+    return pa.RecordBatch.from_arrays(arrays, names=list(columns))
+
+
+def byte_offsets(array: pa.Array) -> Array:
+    """Return where each value of a string or binary array starts, and where the last ends."""
+    large = pa.types.is_large_string(array.type) or pa.types.is_large_binary(array.type)
+    offsets = np.frombuffer(array.buffers()[1], np.uint8)
+    width = 8 if large else 4
+    span = offsets[array.offset * width : (array.offset + len(array) + 1) * width]
+    return span.view(np.int64 if large else np.int32).astype(np.int64)
+
+
+def pooled(count: int, dtype: npt.DTypeLike) -> Array:
+    """Return an unfilled vector from Arrow's pool, which reuses pages that malloc would return."""
+    return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)

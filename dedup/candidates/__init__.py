@@ -1,0 +1,1 @@
+"""Which texts might be near duplicates, grouped so that no group can affect another."""

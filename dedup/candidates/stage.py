@@ -1,0 +1,50 @@
+"""From band keys to batches of texts that can be verified apart."""
+
+from dataclasses import dataclass
+
+from dedup.candidates.buckets import fill_buckets
+from dedup.candidates.components import Members, pack_components
+from dedup.scan.blocks import Layout
+from dedup.sketch.banding import Banding
+from dedup.sketch.stage import Sketches
+from dedup.work.engine import Engine
+from dedup.work.plan import Plan
+from dedup.work.task import Stored
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Whole components, and the room that verifying them takes."""
+
+    number: int
+    seats: int
+    shingles: int
+    memberships: int
+    shelf_slots: int
+
+
+@dataclass(frozen=True)
+class Candidates:
+    batches: tuple[Batch, ...]
+    places: Stored
+    shelves: Stored
+
+
+def find_candidates(
+    engine: Engine,
+    sketches: Sketches,
+    banding: Banding,
+    bucket_limit: int,
+    layout: Layout,
+    plan: Plan,
+) -> Candidates:
+    partitions, keys = sketches.partitions[banding], sketches.keys[banding]
+    expected = layout.rows * banding.bands // partitions
+    filled = engine.run(
+        "candidates: buckets", fill_buckets, range(partitions), keys, expected, layout, plan
+    )
+    members = [Members(done.files["members"], done.facts["buckets"]) for done in filled]
+    shared = sketches.counts, bucket_limit, layout, plan
+    [packed] = engine.run("candidates: components", pack_components, [members], *shared)
+    batches = tuple(Batch(number, *sizes) for number, sizes in enumerate(packed.facts["batches"]))
+    return Candidates(batches, packed.files["places"], packed.files["shelves"])

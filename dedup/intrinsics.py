@@ -1,0 +1,147 @@
+"""The few machine operations that Python has no words for, written as portable LLVM IR.
+
+None checks bounds: a caller pads its buffers by the width that it reads or writes.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+I8, I32, I64, I128 = map(ir.IntType, (8, 32, 64, 128))
+ASCII_LANES = 32
+MINHASH_LANES = 32
+
+
+def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Turn `emit(builder, *values)` into an intrinsic, to which arrays come as pointers."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+            values = [
+                context.make_array(kind)(context, builder, value).data
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(
+                    signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True
+                )
+            ]
+            value = emit(builder, *values)
+            return context.get_dummy_value() if result is types.void else value
+
+        def typed(_context: Any, *arguments: Any) -> Any:
+            return result(types.StarArgTuple.from_types(arguments)), generate
+
+        return intrinsic(typed)
+
+    return define
+
+
+def _at(builder: Any, array: Any, index: Any, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(array, [index]), kind.as_pointer())
+
+
+def _load(builder: Any, array: Any, index: Any, kind: Any) -> Any:
+    return builder.load(_at(builder, array, index, kind), align=1, typ=kind)
+
+
+def _store(builder: Any, value: Any, array: Any, index: Any) -> None:
+    builder.store(value, _at(builder, array, index, value.type), align=1)
+
+
+def _each(vector: Any, value: int) -> Any:
+    return vector.type([value] * vector.type.count)
+
+
+def _as_bits(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), I64)
+
+
+@_operation(types.int64)
+def trailing_zeros(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, cgutils.false_bit)
+
+
+@_operation(types.int64)
+def leading_zeros(builder: Any, bits: Any) -> Any:
+    return builder.ctlz(bits, cgutils.false_bit)
+
+
+@_operation(types.int64)
+def count_ones(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
+
+
+@_operation(types.uint64)
+def mix(builder: Any, left: Any, right: Any) -> Any:
+    """The two halves of the 128-bit product, XORed."""
+    product = builder.mul(builder.zext(left, I128), builder.zext(right, I128))
+    high = builder.lshr(product, I128(64))
+    return builder.xor(builder.trunc(product, I64), builder.trunc(high, I64))
+
+
+@_operation(types.uint64)
+def eight_bytes(builder: Any, array: Any, index: Any) -> Any:
+    """The bytes from `index` on, the first in the lowest place."""
+    return _load(builder, array, index, I64)
+
+
+@_operation(types.void)
+def copy_16_bytes(builder: Any, source: Any, start: Any, target: Any, index: Any) -> None:
+    _store(builder, _load(builder, source, start, ir.VectorType(I8, 16)), target, index)
+
+
+@_operation(types.void)
+def copy_from_address(builder: Any, address: Any, size: Any, target: Any) -> None:
+    cgutils.raw_memcpy(builder, target, builder.inttoptr(address, I8.as_pointer()), size, 1)
+
+
+@_operation(types.uint64)
+def nonzero_of_64(builder: Any, array: Any, index: Any) -> Any:
+    """A bit for each of the next 64 bytes, set where the byte is not zero."""
+    chunk = _load(builder, array, index, ir.VectorType(I8, 64))
+    return _as_bits(builder, builder.icmp_unsigned("!=", chunk, _each(chunk, 0)))
+
+
+@_operation(types.int64)
+def length_within_16(builder: Any, array: Any, index: Any) -> Any:
+    """The number of bytes before the next zero, or 16 if that is further."""
+    chunk = _load(builder, array, index, ir.VectorType(I8, 16))
+    zeros = _as_bits(builder, builder.icmp_unsigned("==", chunk, _each(chunk, 0)))
+    return builder.cttz(builder.or_(zeros, I64(1 << 16)), cgutils.true_bit)
+
+
+@_operation(types.int64)
+def fold_ascii(builder: Any, source: Any, start: Any, target: Any, index: Any) -> Any:
+    """Lower-case ASCII_LANES bytes and zero all but [a-z0-9]; return how many lead as ASCII."""
+    chunk = _load(builder, source, start, ir.VectorType(I8, ASCII_LANES))
+
+    def within(vector: Any, first: str, count: int) -> Any:
+        shifted = builder.sub(vector, _each(chunk, ord(first)))
+        return builder.icmp_unsigned("<", shifted, _each(chunk, count))
+
+    lower = builder.or_(chunk, _each(chunk, 0x20))
+    in_word = builder.or_(within(lower, "a", 26), within(chunk, "0", 10))
+    _store(builder, builder.select(in_word, lower, _each(chunk, 0)), target, index)
+    others = _as_bits(builder, builder.icmp_signed("<", chunk, _each(chunk, 0)))
+    return builder.cttz(builder.or_(others, I64(1 << ASCII_LANES)), cgutils.true_bit)
+
+
+@_operation(types.void)
+def lower_minima(
+    builder: Any, minima: Any, slopes: Any, intercepts: Any, lane: Any, hashes: Any, count: Any
+) -> None:
+    """For MINHASH_LANES permutations from `lane` on: minimum = min(minimum, a * hash + b)."""
+    lanes = ir.VectorType(I32, MINHASH_LANES)
+    slope, intercept = (_load(builder, array, lane, lanes) for array in (slopes, intercepts))
+    least = cgutils.alloca_once_value(builder, _load(builder, minima, lane, lanes))
+    with cgutils.for_range(builder, count) as loop:
+        first = builder.insert_element(lanes(None), _load(builder, hashes, loop.index, I32), I32(0))
+        repeated = builder.shuffle_vector(first, first, lanes([0] * MINHASH_LANES))
+        permuted = builder.add(builder.mul(repeated, slope), intercept)
+        so_far = builder.load(least)
+        smaller = builder.icmp_unsigned("<", permuted, so_far)
+        builder.store(builder.select(smaller, permuted, so_far), least)
+    _store(builder, builder.load(least), minima, lane)

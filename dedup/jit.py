@@ -1,0 +1,77 @@
+"""How kernels are compiled: once for each machine, without the GIL, on arrays they never own."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import update_wrapper
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event, types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they need no reference counts, which would double the compile time.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_loading = threading.Lock()
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(
+        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    )
+
+
+def _numba_type(spec: str) -> Any:
+    """`int64` is a scalar, `int64[]` a vector that is only read, `int64[]!` one that is written."""
+    scalar = getattr(types, spec.rstrip("[]!"))
+    dimensions = spec.count("[")
+    return types.Array(scalar, dimensions, "C", readonly="!" not in spec) if dimensions else scalar
+
+
+class _Kernel:
+    """A function that is compiled, or loaded from Numba's cache, when it is first called."""
+
+    def __init__(self, function: Callable[..., Any], arguments: str) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._signature = tuple(map(_numba_type, arguments.split()))
+        self._compiled: Any = None
+
+    def load(self) -> Any:
+        with _loading:
+            if self._compiled is None:
+                compiled = numba.njit(nogil=True, **_OPTIONS)(self._function)
+                # Raised where neither the install nor the home folder is writable.
+                with suppress(RuntimeError):
+                    compiled.enable_caching()
+                compiled.compile(self._signature)
+                compiled.disable_compile()
+                self._compiled = compiled
+        return self._compiled
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._compiled or self.load())(*arguments)
+
+
+def kernel(arguments: str) -> Callable[[Function], Function]:
+    """Compile a function that Python calls, for arguments of these types and no others."""
+    return lambda function: cast(Function, _Kernel(function, arguments))
+
+
+@contextmanager
+def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` if, within the block, a kernel turns out not to be in the cache."""
+    once = threading.Lock()
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            if once.acquire(blocking=False):
+                announce()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

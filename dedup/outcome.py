@@ -1,0 +1,90 @@
+"""From what the stages left to the result that the caller gets."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from dedup.findings.ledger import EXACT, KEPT, NEAR
+from dedup.findings.model import Findings
+from dedup.result import DedupResult, Documents, Search, ShardRecord, StageRecord, SweepPoint, Tally
+from dedup.scan.blocks import Scanned
+from dedup.scan.sources import Survey
+from dedup.settings import DedupSettings
+from dedup.sketch.banding import Banding
+from dedup.verify.stage import Twins
+from dedup.write.removals import Removals
+from dedup.write.stage import Written
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scanned: Scanned
+    bandings: dict[float, Banding]
+    twins: dict[float, Twins]
+    removals: Removals
+    files: Collection[str]
+    written: Written
+    findings: Findings
+
+
+def _warnings(found: Survey, search: Search | None, proven: bool) -> list[str]:
+    warnings = [note for corpus in found.corpora for note in corpus.skipped]
+    if not proven:
+        warnings.append(
+            "the proof of each removal has been given up: with --transitive or --no-verify, a "
+            "removed row may have no surviving twin at the threshold"
+        )
+    if search and search.bounded_rows:
+        warnings.append(
+            f"{search.bounded_rows:,} kept rows were in a bucket with more than "
+            f"{search.bucket_limit:,} earlier kept rows, so a twin may have been missed; "
+            "a higher --bucket-limit compares more"
+        )
+    return warnings
+
+
+def describe(
+    outcome: Outcome,
+    found: Survey,
+    settings: DedupSettings,
+    stages: Sequence[StageRecord],
+    files: Sequence[str],
+) -> DedupResult:
+    def search(threshold: float) -> Search:
+        banding, bounded_rows = outcome.bandings[threshold], outcome.twins[threshold].bounded_rows
+        chance = banding.chance(threshold)
+        return Search(banding.bands, banding.rows, chance, settings.bucket_limit, bounded_rows)
+
+    rows, tokens, sizes = (
+        (sum(by_fate), *by_fate)
+        for by_fate in outcome.written.totals[:, [EXACT, NEAR, KEPT]].tolist()
+    )
+    documents, tally = Documents(*rows, outcome.written.nulls), Tally(*tokens)
+    distinct = documents.input - documents.exact, tally.input - tally.exact
+    sweep = tuple(
+        SweepPoint(threshold, distinct[0] - near[0], distinct[1] - near[1], search(threshold))
+        for threshold, near in zip(settings.sweep, outcome.removals.swept, strict=True)
+    )
+    scanned = outcome.scanned
+    shards = tuple(
+        ShardRecord(shard.name, shard.url, shard.format, count, number < scanned.reference_shards)
+        for number, (shard, count) in enumerate(
+            zip(scanned.shards, scanned.rows_of_shards(), strict=True)
+        )
+    )
+    searched = None if settings.exact_only else search(settings.threshold)
+    proven = settings.exact_only or (settings.verify and not settings.transitive)
+    return DedupResult(
+        documents=documents,
+        tokens=tally,
+        bytes=Tally(*sizes),
+        proven=proven,
+        search=searched,
+        sweep=sweep,
+        findings=outcome.findings,
+        warnings=tuple(_warnings(found, searched, proven)),
+        inputs=found.inputs,
+        shards=shards,
+        files=tuple(files),
+        settings=settings,
+        stages=tuple(stages),
+    )

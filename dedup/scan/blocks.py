@@ -1,0 +1,95 @@
+"""A block is a run of rows of one shard, small enough for one task to hold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from dedup import corpus
+from dedup.arrays import Array
+from dedup.work.task import Stored, Task
+
+NULL_SIZE = -1
+
+
+@dataclass(frozen=True)
+class Spill:
+    """A block's content. It says nothing of the rest of the corpus, so work on it outlives a
+    change to other shards.
+
+    The index has a row for each row: `high` and `low` (the text's digest), `size`, `scope` (a hash
+    of the --within value), and where they apply `id`, `group` and the --keep columns.
+    """
+
+    shard: corpus.Shard = field(repr=False)
+    columns: corpus.Columns
+    reference: bool
+    count: int
+    rows: Stored
+    index: Stored
+
+    def batches(self, task: Task) -> Iterator[pa.RecordBatch]:
+        """The rows as they were read."""
+        options = pa.ipc.IpcReadOptions(use_threads=False)
+        with task.open(self.rows, whole=True) as source:
+            yield from pa.ipc.open_stream(source, options=options)
+
+    def texts(self, task: Task) -> list[pa.Array]:
+        return [corpus.texts(self.shard, batch, self.columns) for batch in self.batches(task)]
+
+
+@dataclass(frozen=True)
+class Block:
+    spill: Spill
+    number: int
+    start: int  # the position of its first row; positions count all rows, references first
+    shard_number: int
+    first_row: int  # within its shard
+
+    @property
+    def positions(self) -> Array:
+        return np.arange(self.start, self.start + self.spill.count)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where blocks, spans and shards start. A span is a few blocks that one task handles."""
+
+    rows: int
+    reference_rows: int
+    block_starts: tuple[int, ...]
+    span_starts: tuple[int, ...]
+    shard_starts: tuple[int, ...]
+    shard_names: tuple[str, ...]
+
+    @cached_property
+    def _starts(self) -> list[Array]:
+        starts = self.block_starts, self.span_starts, self.shard_starts
+        return [np.array(each, np.int64) for each in starts]
+
+    def block_of(self, positions: Array) -> Array:
+        return np.searchsorted(self._starts[0], positions, "right") - 1
+
+    def span_of(self, positions: Array) -> Array:
+        return np.searchsorted(self._starts[1], positions, "right") - 1
+
+    def shard_and_row(self, positions: Array) -> tuple[Array, Array]:
+        shards = np.searchsorted(self._starts[2], positions, "right") - 1
+        return shards, positions - self._starts[2][shards]
+
+
+@dataclass(frozen=True)
+class Scanned:
+    """The corpus after the scan."""
+
+    blocks: tuple[Block, ...]
+    spans: tuple[tuple[Block, ...], ...]
+    layout: Layout
+    shards: tuple[corpus.Shard, ...]  # references first
+    reference_shards: int
+    id_type: pa.DataType
+
+    def rows_of_shards(self) -> list[int]:
+        return np.diff([*self.layout.shard_starts, self.layout.rows]).tolist()  # type: ignore[no-any-return]

@@ -1,0 +1,102 @@
+"""Exact token counts: no special tokens, truncation, padding or dropout."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import tokenizers
+import xxhash
+
+from dedup.arrays import Array, from_numpy
+from dedup.errors import InputError
+from dedup.settings import WORDS
+from dedup.work.folder import Folder
+
+_FILE_NAME = "tokenizer.json"
+_compiled: dict[str, tokenizers.CompiledTokenizer] = {}
+_compiling = threading.Lock()
+
+
+def _compile(checksum: str, definition: Callable[[], bytes]) -> tokenizers.CompiledTokenizer:
+    """Compile once in each process, and keep only the latest."""
+    with _compiling:
+        if checksum not in _compiled:
+            tokenizer = tokenizers.Tokenizer.from_str(definition().decode("utf-8-sig"))
+            tokenizer.truncation = tokenizer.padding = None
+            if isinstance(tokenizer.model, tokenizers.models.BPE):
+                tokenizer.model.dropout = None
+            _compiled.clear()
+            _compiled[checksum] = tokenizer.compile()
+        return _compiled[checksum]
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """A tokenizer that is known to load. Workers get it from the driver, never from the Hub."""
+
+    checksum: str
+    definition: bytes = field(repr=False)
+
+    def count(self, arrays: Sequence[pa.Array], wanted: Array) -> Array:
+        """The tokens of the wanted rows of the arrays, taken end to end; 0 for the others."""
+        compiled = _compile(self.checksum, lambda: self.definition)
+        counts, start = np.zeros(len(wanted), np.int64), 0
+        for array in arrays:
+            here = wanted[start : start + len(array)]
+            texts = (array if here.all() else array.filter(from_numpy(here))).to_pylist()
+            try:
+                encodings = compiled.encode_batch(texts, add_special_tokens=False)
+            except ValueError as error:
+                raise InputError(f"--tokenizer cannot encode a text: {error}") from error
+            counts[start : start + len(array)][here] = list(map(len, encodings))
+            start += len(array)
+        return counts
+
+
+def _definition(name: str) -> bytes:
+    if "://" in name:
+        folder, _, file = name.rpartition("/")
+        if (content := Folder(folder).read(file)) is None:
+            raise FileNotFoundError("there is no such file")
+        return content
+    path = Path(name).expanduser()
+    if (path / _FILE_NAME).exists():
+        path /= _FILE_NAME
+    elif not (path.is_file() or path.suffix == ".json" or os.path.isabs(path) or name[0] == "."):
+        from huggingface_hub import hf_hub_download
+
+        path = Path(hf_hub_download(name, _FILE_NAME))
+    return path.read_bytes()
+
+
+def load_tokenizer(name: str) -> Tokenizer | None:
+    """Load a file, a folder's file or a Hub repository's. None stands for the rule's words."""
+    if name == WORDS:
+        return None
+    try:
+        definition = _definition(name)
+        checksum = xxhash.xxh3_128_hexdigest(definition)
+        _compile(checksum, lambda: definition)
+    except Exception as error:  # the Hub client's errors have no common base
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        raise InputError(
+            f"Cannot load the tokenizer {name!r}: {cause}. Give --tokenizer a local "
+            f"{_FILE_NAME}, or {WORDS}, which counts words and needs no download."
+        ) from error
+    return Tokenizer(checksum, definition)
+
+
+@contextmanager
+def one_thread_each() -> Iterator[None]:
+    """The run's own workers fill the cores, so tokenizers' pool would only crowd them."""
+    before = tokenizers.get_max_threads()
+    tokenizers.set_max_threads(1)
+    try:
+        yield
+    finally:
+        tokenizers.set_max_threads(before)

@@ -1,0 +1,1 @@
+"""Confirming candidates on their real shingle sets, and deciding who survives."""

@@ -1,0 +1,160 @@
+"""Brings each batch of candidates its shingle sets, and applies the rule to it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from dedup.arrays import Array, from_numpy, record_batch, to_numpy
+from dedup.candidates.stage import Batch, Candidates
+from dedup.exact.ranks import Ranks, ranks_of
+from dedup.scan.blocks import Block, Layout, Scanned
+from dedup.settings import DedupSettings
+from dedup.sketch.shingles import shingles
+from dedup.sketch.texts import Texts
+from dedup.verify import rule
+from dedup.verify.sets import build_sets, room_for, table_for
+from dedup.work.arena import Arena, arena
+from dedup.work.engine import Engine, files
+from dedup.work.plan import Plan
+from dedup.work.sections import dealing, section, vectors, whole_section
+from dedup.work.task import Facts, Stored, Task
+
+_TURNS_AT_ONCE = 2**14
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the rule is asked to do with a proposed pair."""
+
+    threshold: float  # 0 accepts every pair
+    bucket_limit: int
+    transitive: bool
+
+    @classmethod
+    def of(cls, threshold: float, settings: DedupSettings) -> Self:
+        if settings.verify:
+            return cls(threshold, settings.bucket_limit, settings.transitive)
+        # Unverified, a bucket's first text is the twin of all that follow.
+        return cls(0.0, 1, settings.transitive)
+
+
+@dataclass(frozen=True)
+class Twins:
+    files: tuple[Stored, ...]  # `position`, `twin` and `jaccard` of near duplicates, by span
+    bounded_rows: int
+
+
+def gather_sets(task: Task, block: Block, places: Stored, ranks: Ranks, ngram: int) -> None:
+    """Deal the shingle sets of a block's candidates to their batches, in the order of seats."""
+    with dealing(task, "sets") as dealer:
+        if not (placed := whole_section(task, [places], block.number)):
+            return
+        positions, batches = vectors(placed, "position", "batch")
+        order = np.argsort(batches, kind="stable")
+        positions, batches = positions[order], batches[order]
+        rank = ranks_of(task, ranks, block)[positions - block.start]
+        texts = Texts.of_arrays(block.spill.texts(task)).take(positions - block.start)
+        for chunk in shingles(texts, ngram):
+            sets, bounds, sizes = build_sets(chunk)
+            lists = pa.LargeListArray.from_arrays(from_numpy(bounds), from_numpy(sets))
+            columns = {"position": positions[chunk.rows], "rank": rank[chunk.rows], "size": sizes}
+            dealer.put_sorted(batches[chunk.rows], record_batch({**columns, "set": lists}))
+
+
+def _stretches(count: int) -> Iterator[slice]:
+    return (slice(start, start + _TURNS_AT_ONCE) for start in range(0, count, _TURNS_AT_ONCE))
+
+
+def _seat_texts(batches: Iterator[pa.RecordBatch], texts: Array, sets: Array) -> None:
+    seat = filled = 0
+    for batch in batches:
+        lists = batch.column("set")
+        bounds, rows = to_numpy(lists.offsets), texts[seat : seat + len(batch)]
+        values = to_numpy(lists.values)[bounds[0] : bounds[-1]]
+        sets[filled : filled + len(values)] = values
+        rows[:] = rule.NONE
+        rows[:, rule.START], rows[:, rule.BOUNDED] = bounds[:-1] + (filled - bounds[0]), False
+        rows[:, rule.POSITION], rows[:, rule.RANK], rows[:, rule.SIZE] = vectors(
+            batch, "position", "rank", "size"
+        )
+        seat, filled = seat + len(batch), filled + len(values)
+
+
+def _turns(texts: Array, arrays: Arena) -> Array:
+    """The seats in order of rank. Unlike argsort, this needs no memory outside the arena."""
+    ranks, turns = arrays.empty(len(texts), np.int64), arrays.empty(len(texts), np.int32)
+    ranks[:] = texts[:, rule.RANK]
+    ranks.sort()
+    for some in _stretches(len(texts)):
+        places = np.searchsorted(ranks, texts[some, rule.RANK])
+        turns[places] = np.arange(some.start, some.start + len(places))
+    return turns
+
+
+def verify_batch(
+    task: Task,
+    batch: Batch,
+    gathered: Sequence[Stored],
+    shelved: Stored,
+    terms: Terms,
+    layout: Layout,
+    plan: Plan,
+) -> Facts:
+    with (
+        arena(task, plan.arena_bytes) as arrays,
+        dealing(task, "twins", plan.batch_bytes) as dealer,
+    ):
+        shelves = arrays.zeros(batch.shelf_slots, np.int32)
+        texts = arrays.empty(batch.seats * rule.FIELDS, np.int64).reshape(-1, rule.FIELDS)
+        memberships = arrays.empty(batch.memberships * 2, np.int64).reshape(-1, 2)
+        sets = arrays.empty(room_for(batch.shingles, batch.seats), np.uint64)
+        scores = arrays.empty(batch.seats, np.float64)
+        _seat_texts(section(task, gathered, batch.number), texts, sets)
+        linked = 0
+        for rows in section(task, [shelved], batch.number):
+            seats, offsets = vectors(rows, "seat", "shelf")
+            rule.link_memberships(seats, offsets, linked, texts, memberships)
+            linked += len(rows)
+
+        turns, table = _turns(texts, arrays), table_for(int(texts[:, rule.SIZE].max()))
+        settled = terms.threshold, terms.bucket_limit, layout.reference_rows, terms.transitive
+        for some in _stretches(batch.seats):
+            task.check()
+            rule.apply_rule(turns[some], *settled, sets, memberships, texts, shelves, table, scores)
+        if terms.transitive:
+            rule.score_against_heads(turns, sets, texts, table, scores)
+
+        bounded_rows = 0
+        for some in _stretches(batch.seats):
+            positions, twins = texts[some, rule.POSITION], texts[some, rule.TWIN]
+            bounded_rows += int(texts[some, rule.BOUNDED][twins == rule.NONE].sum())
+            removed = (twins != rule.NONE) & (positions >= layout.reference_rows)
+            found = {"position": positions[removed], "twin": texts[twins[removed], rule.POSITION]}
+            dealer.deal(
+                layout.span_of(found["position"]), {**found, "jaccard": scores[some][removed]}
+            )
+    return {"bounded_rows": bounded_rows if terms.threshold else 0}
+
+
+def verify(
+    engine: Engine,
+    scanned: Scanned,
+    candidates: Candidates,
+    ranks: Ranks,
+    ngram: int,
+    terms: Terms,
+    plan: Plan,
+) -> Twins:
+    if not candidates.batches:
+        return Twins((), 0)
+    done = engine.run(
+        "verify: gather", gather_sets, scanned.blocks, candidates.places, ranks, ngram
+    )
+    # The largest go first, so that the stage does not end on one busy core.
+    batches = sorted(candidates.batches, key=lambda batch: -batch.memberships)
+    shared = files(done, "sets"), candidates.shelves, terms, scanned.layout, plan
+    done = engine.run("verify: compare", verify_batch, batches, *shared)
+    return Twins(files(done, "twins"), sum(each.facts["bounded_rows"] for each in done))

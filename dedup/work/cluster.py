@@ -1,0 +1,85 @@
+"""Workers on a Dask cluster. Only file names and counts travel; data stays in shared storage."""
+
+import threading
+import uuid
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from dedup.errors import DedupError, StorageError
+from dedup.work.engine import Call
+from dedup.work.folder import Folder
+from dedup.work.task import Done
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def _same(shared: tuple[Any, ...]) -> tuple[Any, ...]:
+    return shared
+
+
+class Cluster:
+    def __init__(self, client: "Client") -> None:
+        self._client = client
+        threads = list(client.nthreads().values())
+        self.count = max(sum(threads), 1)
+        self.threads_per_process = max(threads, default=1)
+
+    def run(
+        self, calls: Sequence[Call], shared: tuple[Any, ...], stop: threading.Event
+    ) -> Generator[tuple[int, Done], None, None]:
+        from distributed import KilledWorker, as_completed
+
+        prefix = f"sixnd-{uuid.uuid4().hex}"
+        # A task's result, unlike scattered data, is made again when its worker dies.
+        common = self._client.submit(partial(_same, shared), key=f"{prefix}-shared")
+        futures = {
+            self._client.submit(partial(call, None), common, key=(prefix, number)): number
+            for number, call in enumerate(calls)
+        }
+        try:
+            for future in as_completed(list(futures)):
+                yield futures[future], future.result()
+                del futures[future]
+                future.release()
+        except KilledWorker as error:
+            raise DedupError(
+                "one task killed several Dask workers, most likely for memory: set --memory-limit "
+                "below a worker's limit and run the same command again"
+            ) from error
+        finally:
+            self._client.cancel([*futures, common])
+
+    def check_shared(self, folder: Folder) -> None:
+        """Refuse a folder that a worker would see as a different one."""
+        name = f".sixnd/staging/probe-{uuid.uuid4().hex}"
+        folder.write(name, b"shared")
+        try:
+            seen = self._client.run(folder.read, name, on_error="ignore")
+        finally:
+            folder.remove([name])
+        if blind := [address for address, content in seen.items() if content is None]:
+            raise StorageError(
+                f"the Dask worker at {blind[0]} cannot see {folder.url}: "
+                "put --out and --work-dir on storage that every worker shares"
+            )
+
+
+@contextmanager
+def connected(client: "Client | None", address: str | None) -> Iterator[Cluster]:
+    """Use the caller's client, or one of our own. The cluster is left running either way."""
+    if client is not None:
+        yield Cluster(client)
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise DedupError('--scheduler needs Dask: pip install ".[dask]"') from error
+    try:
+        own = Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise DedupError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+    with own:
+        yield Cluster(own)

@@ -1,0 +1,112 @@
+"""Runs a stage's tasks, on threads or on a Dask cluster. Stage functions cannot tell which."""
+
+import threading
+import time
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from contextlib import closing
+from functools import partial
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+from dedup.progress import Progress
+from dedup.result import StageRecord
+from dedup.work.task import Done, Facts, StoppedError, Stored, Task, Work, execute, fingerprint
+
+Item = TypeVar("Item")
+Shared = ParamSpec("Shared")
+Call = Callable[[threading.Event | None, tuple[Any, ...]], Done]
+
+
+class Workers(Protocol):
+    count: int
+
+    def run(
+        self, calls: Sequence[Call], shared: tuple[Any, ...], stop: threading.Event
+    ) -> Generator[tuple[int, Done], None, None]:
+        """Yield each call's number and result as it ends. Closing this cancels the rest."""
+
+
+class Threads:
+    """Workers in this process. Arrow, the kernels and tokenizers all release the GIL."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool = ThreadPoolExecutor(count, "sixnd")
+
+    def run(
+        self, calls: Sequence[Call], shared: tuple[Any, ...], stop: threading.Event
+    ) -> Generator[tuple[int, Done], None, None]:
+        futures = {}
+        try:
+            for number, call in enumerate(calls):
+                futures[self._pool.submit(call, stop, shared)] = number
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        except BaseException:
+            stop.set()
+            # No thread may write once the caller has let go of the folder's lock.
+            wait([future for future in futures if not future.cancel()])
+            raise
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+
+class Engine:
+    def __init__(self, work: Work, workers: Workers, progress: Progress, halt: "Halt") -> None:
+        self.work = work
+        self.workers = workers
+        self.progress = progress
+        self.stages: list[StageRecord] = []
+        self._halt = halt
+
+    def run(
+        self,
+        stage: str,
+        function: Callable[Concatenate[Task, Item, Shared], Facts | None],
+        items: Sequence[Item],
+        *shared: Shared.args,
+        **_: Shared.kwargs,
+    ) -> list[Done]:
+        """Call `function(task, item, *shared)` for each item that an earlier run did not finish."""
+        started = time.perf_counter()
+        common = fingerprint(function.__name__, shared)
+        names = [f"{function.__name__}/{fingerprint(common, item)}" for item in items]
+        # Equal blocks make equal tasks, and two workers must not land one file.
+        distinct = dict(zip(names, items, strict=True))
+        calls = [partial(execute, self.work, function, *pair) for pair in distinct.items()]
+        order, done = list(distinct), {}
+        self.progress.advance(stage, 0, len(calls))
+        try:
+            with closing(self.workers.run(calls, shared, self._halt.event)) as results:
+                for number, result in results:
+                    self._halt.check()
+                    done[order[number]] = result
+                    self.progress.advance(stage, len(done), len(calls))
+        except StoppedError:
+            self._halt.check()
+            raise
+        reused = sum(result.reused for result in done.values())
+        self.stages.append(StageRecord(stage, time.perf_counter() - started, len(calls), reused))
+        return [done[name] for name in names]
+
+
+class Halt:
+    """Lets any thread end the run with an error."""
+
+    def __init__(self) -> None:
+        self.event = threading.Event()
+        self._error: Exception | None = None
+
+    def __call__(self, error: Exception) -> None:
+        self._error = error
+        self.event.set()
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
+
+
+def files(results: Sequence[Done], label: str) -> tuple[Stored, ...]:
+    """The file of this label that each task left."""
+    return tuple(result.files[label] for result in results)

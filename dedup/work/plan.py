@@ -1,0 +1,71 @@
+"""Turns a memory limit into the sizes of the pieces. No size changes the answer."""
+
+import math
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+# The interpreter, Arrow, Numba and a tokenizer, before any data.
+FIXED_BYTES = 400_000_000
+WORKER_BYTES = 300_000_000
+_LEAST_WORKER_BYTES = 40_000_000
+LEAST_BYTES = FIXED_BYTES + _LEAST_WORKER_BYTES
+
+# Larger blocks are no faster, until there are so many that the sections between stages get small.
+_FAST_BLOCK_BYTES = 2**25
+_SECTION_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything follows from one size, so that most changes of workers or limit resume."""
+
+    block_bytes: int
+
+    @property
+    def batch_bytes(self) -> int:
+        return min(2**21, self.block_bytes // 4)
+
+    @property
+    def block_rows(self) -> int:
+        return max(self.block_bytes // 512, 1)
+
+    @property
+    def arena_bytes(self) -> int:
+        """The most that a task holds in memory of arrays that grow with the corpus."""
+        return 4 * self.block_bytes
+
+    def partitions(self, total_bytes: int) -> int:
+        """A power of two, so that a few more rows seldom change it."""
+        return 1 << (max(math.ceil(total_bytes / self.block_bytes), 1) - 1).bit_length()
+
+
+def _cgroup_numbers(name: str) -> list[int]:
+    with suppress(OSError, ValueError):  # no such file, or "max"
+        return [int(word) for word in Path("/sys/fs/cgroup", name).read_text().split()]
+    return []
+
+
+def usable_cores() -> int:
+    """The cores that the affinity mask and the container's quota allow."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    quota = _cgroup_numbers("cpu.max")
+    return min(cores or 1, math.ceil(quota[0] / quota[1])) if quota else cores or 1
+
+
+def default_memory_limit(workers: int) -> int:
+    machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    available = min([machine, *_cgroup_numbers("memory.max")])
+    return min(FIXED_BYTES + workers * WORKER_BYTES, available * 4 // 5)
+
+
+def affordable_workers(workers: int, memory_limit: int) -> int:
+    return max(1, min(workers, (memory_limit - FIXED_BYTES) // _LEAST_WORKER_BYTES))
+
+
+def plan_for(memory_limit: int, workers: int, corpus_bytes: int) -> Plan:
+    """Size the pieces for a process that runs `workers` tasks at once."""
+    share = max((memory_limit - FIXED_BYTES) // workers, _LEAST_WORKER_BYTES)
+    wanted = max(_FAST_BLOCK_BYTES, math.isqrt(corpus_bytes * _SECTION_BYTES))
+    return Plan(1 << min(share // 8, wanted, 2**29).bit_length() - 1)

@@ -1,0 +1,133 @@
+"""Arrow files cut into numbered sections, through which one stage deals rows to the next.
+
+Each is an ordinary Arrow IPC file. Its last batch is empty, and has metadata that gives the format
+version and the section of every other batch.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+
+from dedup.arrays import Array, from_numpy, record_batch, to_numpy
+from dedup.work.task import FORMAT, Stored, Task
+
+Columns = dict[str, Array | pa.Array]
+
+_READING = pa.ipc.IpcReadOptions(use_threads=False)
+_WRITING = pa.ipc.IpcWriteOptions(use_threads=False)
+
+
+class Dealer:
+    """Writes rows into sections, each of which keeps them in the order in which they came."""
+
+    def __init__(self, sink: pa.NativeFile, buffer_bytes: int) -> None:
+        self._sink = sink
+        self._buffer_bytes = buffer_bytes
+        self._writer: pa.ipc.RecordBatchFileWriter | None = None
+        self._schema = pa.schema([])
+        self._sections: list[int] = []
+        self._waiting: list[tuple[Array, pa.RecordBatch]] = []
+        self._waiting_bytes = 0
+
+    def put(self, section: int, batch: pa.RecordBatch) -> None:
+        """Add rows that all belong to one section."""
+        if self._writer is None:
+            self._schema = batch.schema
+            self._writer = pa.ipc.new_file(self._sink, batch.schema, options=_WRITING)
+        self._writer.write_batch(batch)
+        self._sections.append(section)
+
+    def put_sorted(self, sections: Array, batch: pa.RecordBatch) -> None:
+        """Add rows whose sections do not fall."""
+        edges = [0, *(np.flatnonzero(np.diff(sections)) + 1).tolist()]
+        for start, stop in zip(edges, [*edges[1:], len(sections)], strict=True):
+            self.put(int(sections[start]), batch.slice(start, stop - start))
+
+    def deal(self, sections: Array, columns: Columns) -> None:
+        """Add rows, each to its own section. The caller leaves the arrays unchanged."""
+        if len(sections):
+            batch = record_batch(columns)
+            self._waiting.append((sections, batch))
+            self._waiting_bytes += batch.nbytes + 16 * len(sections)
+            if self._waiting_bytes >= self._buffer_bytes:
+                self._flush()
+
+    def _flush(self) -> None:
+        waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        if waiting:
+            sections = np.concatenate([sections for sections, _ in waiting])
+            # NumPy sorts 16-bit numbers by radix, in linear time.
+            sections = sections.astype(np.min_scalar_type(int(sections.max())))
+            order = np.argsort(sections, kind="stable")
+            batch = pa.concat_batches([batch for _, batch in waiting])
+            del waiting
+            self.put_sorted(sections[order], batch.take(from_numpy(order)))
+
+    def close(self) -> None:
+        self._flush()
+        writer = self._writer or pa.ipc.new_file(self._sink, self._schema, options=_WRITING)
+        empty = [pa.nulls(0, kind) for kind in self._schema.types]
+        index = {"format": str(FORMAT), "sections": np.array(self._sections, "<i4").tobytes().hex()}
+        writer.write_batch(pa.RecordBatch.from_arrays(empty, schema=self._schema), index)
+        writer.close()
+
+
+@contextmanager
+def dealing(task: Task, label: str, buffer_bytes: int = 0) -> Iterator[Dealer]:
+    with task.create(label) as path, pa.OSFile(path, "wb") as file:
+        sink = pa.BufferedOutputStream(file, 2**17)
+        dealer = Dealer(sink, buffer_bytes)
+        yield dealer
+        dealer.close()
+        sink.close()
+
+
+def section(task: Task, files: Iterable[Stored], number: int) -> Iterator[pa.RecordBatch]:
+    """Yield one section of each file in turn."""
+    for file in files:
+        with task.open(file) as source:
+            reader = pa.ipc.open_file(source, options=_READING)
+            _, index = reader.get_batch_with_custom_metadata(reader.num_record_batches - 1)
+            sections = np.frombuffer(bytes.fromhex(index["sections"].decode()), "<i4")
+            for batch in np.flatnonzero(sections == number).tolist():
+                yield reader.get_batch(batch)
+
+
+def in_bulk(batches: Iterable[pa.RecordBatch], size_bytes: int) -> Iterator[pa.RecordBatch]:
+    """Join small batches, so that the cost of each Python call is spread over many rows."""
+    waiting, waiting_bytes = [], 0
+    for batch in batches:
+        waiting.append(batch)
+        waiting_bytes += batch.get_total_buffer_size()
+        if waiting_bytes >= size_bytes:
+            yield pa.concat_batches(waiting)
+            waiting, waiting_bytes = [], 0
+    if waiting:
+        yield pa.concat_batches(waiting)
+
+
+def whole_section(task: Task, files: Iterable[Stored], number: int) -> pa.RecordBatch | None:
+    """Return one section of all the files as one batch, or None if it has no rows."""
+    batches = list(section(task, files, number))
+    return pa.concat_batches(batches) if batches else None
+
+
+def vectors(batch: pa.RecordBatch, *names: str) -> list[Array]:
+    return [to_numpy(batch.column(name)) for name in names]
+
+
+def save(task: Task, label: str, columns: Columns) -> None:
+    """Store a small table that is always read whole."""
+    batch = record_batch(columns).replace_schema_metadata({"format": str(FORMAT)})
+    with task.create(label) as path, pa.OSFile(path, "wb") as file:
+        sink = pa.BufferedOutputStream(file, 2**17)
+        with pa.ipc.new_stream(sink, batch.schema, options=_WRITING) as writer:
+            writer.write_batch(batch)
+        sink.close()
+
+
+def load(task: Task, file: Stored) -> pa.RecordBatch:
+    with task.open(file) as source:
+        return pa.ipc.open_stream(source.read_buffer(), options=_READING).read_next_batch()

@@ -1,0 +1,131 @@
+"""Sets up a run's workers and folders, and takes them down whichever way it ends."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dedup.errors import InputError, StorageError
+from dedup.progress import Progress
+from dedup.settings import DedupSettings
+from dedup.work import plan as sizes
+from dedup.work.cluster import Cluster, connected
+from dedup.work.engine import Engine, Halt, Threads
+from dedup.work.folder import STAGING, Folder
+from dedup.work.lock import LOCKS, locked
+from dedup.work.task import Work, fingerprint
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+# After bad input, less finished work than this is not worth leaving behind.
+_WORTH_KEEPING_BYTES = 2**28
+
+
+def scratch_folder(
+    out: Folder | None, settings: DedupSettings, inputs: object, on_cluster: bool
+) -> Folder:
+    """The same command always gets the same folder, which is what lets it resume."""
+    if settings.work_dir:
+        return Folder.at(settings.work_dir) / "sixnd-work"
+    if out and (out.local or on_cluster):
+        return out / ".sixnd/work"
+    answer = settings.model_dump(exclude={"workers", "memory_limit", "scheduler"})
+    name = fingerprint(os.getuid(), out or (inputs, answer))[:16]
+    return Folder.at(tempfile.gettempdir()) / f"sixnd-work-{name}"
+
+
+@contextmanager
+def _made(folder: Folder, mode: int) -> Iterator[None]:
+    """Create a local folder, and afterwards delete whatever of it is new and still empty."""
+    new = [path for path in Path(folder.url, "_").parents if folder.local and not path.exists()]
+    if new:
+        os.makedirs(folder.url, mode, exist_ok=True)
+    try:
+        yield
+    finally:
+        for path in new:
+            with suppress(OSError):
+                path.rmdir()
+
+
+def _clear_staging(folder: Folder) -> None:
+    folder.remove(f"{STAGING}/{name}" for name in [*(folder / STAGING).names(), "_"])
+
+
+def _clear(scratch: Folder, threads: int) -> None:
+    scratch.remove((name for name in scratch.names() if not name.startswith(LOCKS)), threads)
+
+
+def _little_in(scratch: Folder) -> bool:
+    sizes = (os.path.getsize(f"{scratch.url}/{name}") for name in scratch.names())
+    return scratch.local and sum(sizes) < _WORTH_KEEPING_BYTES
+
+
+@contextmanager
+def _workers(
+    settings: DedupSettings, client: "Client | None", corpus_bytes: int, progress: Progress
+) -> Iterator[tuple[Threads | Cluster, sizes.Plan]]:
+    with ExitStack() as stack:
+        cluster = None
+        if client is not None or settings.scheduler:
+            cluster = stack.enter_context(connected(client, settings.scheduler))
+        count = cluster.threads_per_process if cluster else settings.workers or sizes.usable_cores()
+        limit = settings.memory_limit or sizes.default_memory_limit(count)
+        if limit < sizes.LEAST_BYTES:
+            progress.note(
+                f"the program alone takes up to {sizes.LEAST_BYTES // 10**6} MB, so this run uses "
+                "its smallest pieces and may still pass --memory-limit"
+            )
+        if not cluster and (affordable := sizes.affordable_workers(count, limit)) < count:
+            progress.note(f"the memory limit leaves room for {affordable} of {count} workers")
+            count = affordable
+        workers = cluster or stack.enter_context(closing(Threads(count)))
+        yield workers, sizes.plan_for(limit, count, corpus_bytes)
+
+
+@contextmanager
+def session(
+    out: Folder | None,
+    scratch: Folder,
+    settings: DedupSettings,
+    corpus_bytes: int,
+    progress: Progress,
+    client: "Client | None",
+) -> Iterator[tuple[Engine, sizes.Plan]]:
+    """Yield an engine that holds both folders. Scratch files go if the block succeeds."""
+    halt = Halt()
+    try:
+        with ExitStack() as stack:
+            workers, plan = stack.enter_context(_workers(settings, client, corpus_bytes, progress))
+            for folder in filter(None, (out, scratch)):
+                # Scratch holds the corpus's text, and may lie in a folder that all users can read.
+                stack.enter_context(_made(folder, 0o777 if folder is out else 0o700))
+                stack.enter_context(locked(folder, halt))
+                _clear_staging(folder)
+                stack.callback(_clear_staging, folder)
+                if isinstance(workers, Cluster):
+                    workers.check_shared(folder)
+            compress = not scratch.local or 3 * corpus_bytes > scratch.free_bytes()
+            try:
+                yield Engine(Work(scratch, out, compress), workers, progress, halt), plan
+            except BaseException as error:
+                if isinstance(error, InputError) and _little_in(scratch):
+                    _clear(scratch, 1)
+                else:
+                    progress.note(f"finished work is in {scratch.url}; the same command resumes")
+                raise
+            _clear(scratch, min(workers.count, 16))
+    except OSError as error:
+        place = error.filename or " or ".join(f.url for f in (out, scratch) if f)
+        raise StorageError(
+            f"cannot write {place}: {error.strerror or error}. "
+            "Make room or mend that, and run the same command again to go on."
+        ) from error
+    if scratch.local:
+        with suppress(OSError):  # left by an earlier run, so not new to this one
+            os.rmdir(scratch.url)
+    if out and out.local:
+        out.remove([".sixnd/_"])

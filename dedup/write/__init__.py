@@ -1,0 +1,1 @@
+"""The survivors, the removal table, and the folder that holds them."""

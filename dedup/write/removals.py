@@ -1,0 +1,134 @@
+"""Gives every removed row its surviving twin, by two joins on position.
+
+A copy of a near duplicate is removed in favour of that duplicate's twin, so the first join takes
+each copy to its original, and the second takes each removal to its twin for a name.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from dedup.arrays import Array, from_numpy
+from dedup.exact.copies import Copies
+from dedup.findings.ledger import EXACT, NEAR
+from dedup.scan.blocks import Block, Layout, Scanned
+from dedup.scan.labels import as_ids
+from dedup.verify.stage import Twins
+from dedup.work.engine import Engine, files
+from dedup.work.plan import Plan
+from dedup.work.sections import Columns, Dealer, dealing, in_bulk, load, section, vectors
+from dedup.work.task import Facts, Stored, Task
+
+
+@dataclass(frozen=True)
+class Removals:
+    rows: tuple[Stored, ...]  # by block: position, fate, twin, jaccard, tokens, twin_id, twin_group
+    absorbed: tuple[Stored, ...]  # for each block, the file with what its survivors stand for
+    swept: tuple[tuple[int, int], ...]  # near duplicates and their tokens at each swept threshold
+
+
+def index_column(index: pa.RecordBatch, name: str, kind: pa.DataType) -> pa.Array:
+    """The block's ids or groups; nulls if it has none."""
+    present = name in index.schema.names
+    return as_ids(index.column(name), kind) if present else pa.nulls(len(index), kind)
+
+
+def _deal_removals(
+    dealer: Dealer, layout: Layout, fate: int, positions: Array, twins: Array, rest: Columns
+) -> None:
+    fates = np.full(len(positions), fate, np.int8)
+    dealer.deal(
+        layout.span_of(twins), {"position": positions, "fate": fates, "twin": twins, **rest}
+    )
+
+
+def trace_span(
+    task: Task,
+    item: tuple[int, Sequence[Stored]],
+    originals: Sequence[Stored],
+    near: Sequence[Stored],
+    sweep: Sequence[Sequence[Stored]],
+    layout: Layout,
+    plan: Plan,
+) -> Facts:
+    """Deal out the removals of this span's near duplicates, and of the copies of its rows."""
+    span, counts = item
+    start = layout.span_starts[span]
+    tokens = np.concatenate([vectors(load(task, file), "tokens")[0] for file in counts])
+    twins, scores = np.arange(start, start + len(tokens)), np.ones(len(tokens))
+    with dealing(task, "removals", plan.block_bytes // 2) as dealer:
+        for batch in in_bulk(section(task, near, span), plan.batch_bytes):
+            positions, twin, jaccard = vectors(batch, "position", "twin", "jaccard")
+            rows = positions - start
+            twins[rows], scores[rows] = twin, jaccard
+            rest: Columns = {"jaccard": jaccard, "tokens": tokens[rows]}
+            _deal_removals(dealer, layout, NEAR, positions, twin, rest)
+        for batch in in_bulk(section(task, originals, span), plan.batch_bytes):
+            positions, original = vectors(batch, "position", "original")
+            rows = original - start
+            rest = {"jaccard": scores[rows], "tokens": tokens[rows]}
+            _deal_removals(dealer, layout, EXACT, positions, twins[rows], rest)
+
+    swept = []
+    for removed in sweep:
+        lost = [tokens[vectors(b, "position")[0] - start] for b in section(task, removed, span)]
+        swept.append([sum(map(len, lost)), sum(int(each.sum()) for each in lost)])
+    return {"swept": swept}
+
+
+def name_twins(
+    task: Task,
+    item: tuple[int, Sequence[Block]],
+    removals: Sequence[Stored],
+    id_type: pa.DataType,
+    layout: Layout,
+    plan: Plan,
+) -> None:
+    """Add the ids and groups of the twins that lie in this span, and count what they absorbed."""
+    span, blocks = item
+    indexes = [load(task, block.spill.index) for block in blocks]
+    ids = pa.concat_arrays([index_column(index, "id", id_type) for index in indexes])
+    groups = pa.concat_arrays([index_column(i, "group", pa.large_string()) for i in indexes])
+    del indexes
+    absorbed, absorbed_tokens = np.zeros((2, len(ids)), np.int64)
+    with dealing(task, "named", plan.block_bytes // 2) as dealer:
+        for batch in in_bulk(section(task, removals, span), plan.batch_bytes):
+            positions, twins, tokens = vectors(batch, "position", "twin", "tokens")
+            rows = twins - blocks[0].start
+            np.add.at(absorbed, rows, 1)
+            np.add.at(absorbed_tokens, rows, tokens)
+            columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+            columns["twin_id"] = ids.take(from_numpy(rows))
+            columns["twin_group"] = groups.take(from_numpy(rows))
+            dealer.deal(layout.block_of(positions), columns)
+    rows = np.flatnonzero(absorbed)
+    positions = rows + blocks[0].start
+    with dealing(task, "absorbed") as dealer:
+        counts = {"position": positions, "rows": absorbed[rows], "tokens": absorbed_tokens[rows]}
+        dealer.deal(layout.block_of(positions), {**counts})
+
+
+def list_removals(
+    engine: Engine,
+    scanned: Scanned,
+    copies: Copies,
+    counts: Sequence[Stored],
+    near: Twins,
+    sweep: Sequence[Twins],
+    plan: Plan,
+) -> Removals:
+    layout, spans = scanned.layout, list(enumerate(scanned.spans))
+    items = [(number, [counts[block.number] for block in blocks]) for number, blocks in spans]
+    shared = copies.originals, near.files, [twins.files for twins in sweep], layout, plan
+    traced = engine.run("removals: trace", trace_span, items, *shared)
+    removals = files(traced, "removals")
+    named = engine.run("removals: name", name_twins, spans, removals, scanned.id_type, layout, plan)
+    swept = np.array([done.facts["swept"] for done in traced], np.int64)
+    swept = swept.reshape(len(traced), len(sweep), 2).sum(axis=0)
+    return Removals(
+        rows=files(named, "named"),
+        absorbed=tuple(named[number].files["absorbed"] for number, blocks in spans for _ in blocks),
+        swept=tuple((int(documents), int(tokens)) for documents, tokens in swept),
+    )
