@@ -1,6 +1,7 @@
 """From the ledger of every row to findings of a bounded size."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -67,9 +68,13 @@ def _cluster(survivor: Survivor, document: Document, quote: bool) -> Cluster:
 
 
 def _pair(removal: Removal, removed: Document, kept: Document, quote: bool) -> Pair:
+    marked = difference(removed.text or "", kept.text or "") if quote else None
+    if marked and removed.text == kept.text:
+        # Near duplicates differ somewhere, so `look_up` gave only the start of each.
+        marked = replace(marked, same_words=False, complete=False)
     return Pair(
         _row(removed, removal.group, reference=False),
         _row(kept, removal.twin_group, removal.twin_is_reference),
         removal.jaccard,
-        difference(removed.text or "", kept.text or "") if quote else None,
+        marked,
     )

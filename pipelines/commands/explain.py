@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dedup.findings.model import Difference, Row
+from dedup.findings.model import Difference, Piece, Row
 from dedup.result import DedupResult
 from pipelines import terminal
 from pipelines.errors import PipelineError
@@ -129,18 +129,25 @@ def _facts(fate: Fate, result: DedupResult) -> list[tuple[str, str]]:
 
 def _print_difference(fate: Fate, difference: Difference) -> None:
     terminal.print_line()
-    if all(piece.kind == "both" for piece in difference.pieces):
+    if all(piece.kind == "both" for piece in difference.pieces) and difference.complete:
         terminal.print_heading("The two texts are the same")
     else:
         terminal.print_heading("[-only in this row-]  {+only in its twin+}")
         if fate.fate == "exact":
             terminal.print_paragraph("It copies an earlier row, which was removed for this twin.")
-    text = "".join(_MARKS[piece.kind].format(visible(piece.text)) for piece in difference.pieces)
+    text = "".join(map(_marked, difference.pieces))
     for passage in text.replace("\n", " …\n… ").split("\n"):
         if passage.strip("… "):
             terminal.print_paragraph(passage)
     if note := difference_note(difference):
         terminal.print_paragraph(note)
+
+
+def _marked(piece: Piece) -> str:
+    """A space after a marked word is set outside the marks, as wdiff sets it."""
+    text = visible(piece.text)
+    words = text.rstrip(" ") or text
+    return _MARKS[piece.kind].format(words) + text[len(words) :]
 
 
 def _name(place: Place) -> str:

@@ -12,6 +12,7 @@ Tone = Literal["input", "exact", "near", "kept", "muted", "alert"]
 class Paragraph(NamedTuple):
     text: str
     style: Literal["plain", "lead", "note", "warning"] = "plain"
+    command: str = ""  # to type, which ends the paragraph; never a user's text
 
 
 class Bullets(NamedTuple):
@@ -48,6 +49,8 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str | Cell]]
     note: str = ""
     align: str = ""
+    legend: Sequence[tuple[Tone, str]] = ()  # of its bars
+    narrow: Literal["grid", "records", "equations"] = "grid"  # how a small screen sets its rows
 
     @property
     def sides(self) -> str:

@@ -22,7 +22,7 @@ _LANDMARKS = (
     ("Gopher", (280e9, 300e9), (7, 5), "start"),
     ("Chinchilla", (70e9, 1.4e12), (-8, 1), "end"),
     ("Llama 3 8B", (8e9, 15e12), (-8, 4), "end"),
-    ("Llama 3.1 405B", (405e9, 15.6e12), (8, -9), "end"),
+    ("Llama 3.1 405B", (405e9, 15.6e12), (24, -9), "end"),
 )
 _SHORT_TIMES = {"1 µs": 1e-6, "1 ms": 1e-3, "1 s": 1, "1 min": 60, "1 hour": 3600, "1 day": 86_400}
 
@@ -118,7 +118,8 @@ def tokens_against_threshold(points: Sequence[Point], chosen: Point, ceiling: in
     thresholds, tokens = zip(*points, strict=True)
     low, high = min(tokens), max(ceiling, *tokens)
     room = max((high - low) * 0.08, high * 0.002, 1)
-    x = linear(max(min(thresholds) - 0.02, 0), min(max(thresholds) + 0.02, 1), _decimal, 0.01)
+    x = linear(min(thresholds), max(thresholds), _decimal, 0.01)
+    x.low, x.high = x.low - 0.02, x.high + 0.02
     plot = Plot(x, linear(max(low - room, 0), high + room, _short), "Threshold")
     plot.level(ceiling, "exact")
     plot.label((x.low, ceiling), "only exact copies removed", "exact", (6, -6), "start")
@@ -132,12 +133,12 @@ def tokens_against_threshold(points: Sequence[Point], chosen: Point, ceiling: in
 
 def similarity_histogram(bins: Sequence[SimilarityBin], threshold: float) -> Element:
     counts = {bin.percent / 100: bin.near for bin in bins if bin.near}
-    ticks = linear(min(*counts, threshold), 1, _decimal, 0.01)
-    x = Scale(ticks.low - 0.005, 1.015, {tick: _decimal(tick) for tick in ticks.ticks()})
+    x = linear(min(*counts, threshold), 1, _decimal, 0.01)
+    x.low, x.high = x.low - 0.005, 1.015  # the column for 1 starts at 1
     plot = Plot(x, linear(0, max(counts.values()) * 1.1, _short), "Similarity to the survivor")
     plot.boxes([((at + 0.0006, 0), (at + 0.0094, rows)) for at, rows in counts.items()], "near")
     plot.upright(threshold, "input")
-    plot.label((threshold, plot.y.high), "threshold", "input", (0, -7))
+    plot.label((threshold, plot.y.high), "threshold", "input", (-2, -7), "start")
     return plot.svg()
 
 

@@ -13,9 +13,9 @@ from pipelines.report.blocks import Tone
 Point = tuple[float, float]
 Project = Callable[[float, float], Point]
 
-_WIDTH, _HEIGHT = 480, 320
+_WIDTH, _HEIGHT, _NAME_HEIGHT = 480, 320, 30
 # Leather's margins and its room for a legend are cropped; the page sets legends as text.
-_VIEW = "18 20 462 282"
+_LEFT, _TOP, _BOTTOM = 18, 20, 18
 _LONG_FRACTION = re.compile(r"(\.\d\d)\d+(?![\deE])")
 _TEXT_STYLE = ("font-family", "font-size")
 
@@ -94,6 +94,7 @@ class Plot:
         self._chart.set_x_scale(x)
         self._chart.set_y_scale(y)
         self._chart.add_x_axis(name=x_name)
+        self._height = _HEIGHT + (_NAME_HEIGHT if x_name else 0)
 
     def line(self, points: Sequence[Point], tone: Tone, dashed: bool = False) -> None:
         style = {"width": 1.25, "stroke_dasharray": "5 4"} if dashed else {"width": 2.25}
@@ -131,7 +132,7 @@ class Plot:
         self._add([at], tone, draw)
 
     def svg(self) -> Element:
-        drawing = self._chart.to_svg_group(_WIDTH, _HEIGHT)
+        drawing = self._chart.to_svg_group(_WIDTH, self._height)
         drawing.remove(drawing.find("rect"))  # the background
         for element in drawing.iter():
             # Leather leaves some attributes empty, which a browser logs as an error.
@@ -140,7 +141,8 @@ class Plot:
                 for name, value in element.items()
                 if value and name not in _TEXT_STYLE
             }
-        root = Element("svg", viewBox=_VIEW, role="img")
+        view = f"{_LEFT} {_TOP} {_WIDTH - _LEFT} {self._height - _TOP - _BOTTOM}"
+        root = Element("svg", viewBox=view, role="img")
         root.append(drawing)
         return root
 

@@ -39,8 +39,10 @@ def render(blocks: Iterable[Block]) -> Iterator[str]:
     """Markdown blocks, to be joined by blank lines."""
     for block in blocks:
         match block:
-            case Paragraph(text, style):
-                yield f"> **Warning:** {_escape(text)}" if style == "warning" else _line(text)
+            case Paragraph(text, "warning"):
+                yield f"> **Warning:** {_escape(text)}"
+            case Paragraph(text, _, command):
+                yield _line(text) + (f" `{command}`" if command else "")
             case Bullets(title, items):
                 yield from _title(title)
                 yield "\n".join(f"- {_line(item)}" for item in items)

@@ -26,7 +26,9 @@ def blocks(run: Run) -> Iterator[Block]:
     if result.tokens.input:
         yield Tiles(list(_tiles(run)))
     yield from certainty.alarms(result)
-    yield from (Paragraph(warning, "warning") for warning in result.warnings)
+    for warning in result.warnings:
+        if certainty.UNPROVEN not in warning:  # which the alarms have said at greater length
+            yield Paragraph(warning, "warning")
     if result.documents.input:
         yield Columns(
             [
@@ -90,15 +92,14 @@ def _tiles(run: Run) -> Iterator[Tile]:
     lost = tokens.input - tokens.kept
     yield Tile("Tokens in", format_count(tokens.input), counted(documents.input, "document"))
     yield Tile("D, tokens out", format_count(tokens.kept), f"{share(lost, tokens.input)} removed")
-    if budget["tokens"]:
-        lower = budget["lower_mfu"]
-        at_lower = f"at {format_percent(lower['mfu'])} MFU"
-        yield Tile("Compute", format_number(budget["flops"], 3), "FLOPs, as 6ND")
-        yield Tile(
-            "Wall clock", format_days(budget["days"]), f"{format_days(lower['days'])} {at_lower}"
-        )
-        yield Tile(
-            "Cost",
-            format_money(budget["cost_usd"]),
-            f"{format_money(lower['cost_usd'])} {at_lower}",
-        )
+    if not budget["tokens"]:
+        return
+    yield Tile("Compute", format_number(budget["flops"], 3), "FLOPs, as 6ND")
+    lower = budget["lower_mfu"]
+    for label, key, shown in (
+        ("Wall clock", "days", format_days),
+        ("Cost", "cost_usd", format_money),
+    ):
+        value, worse = shown(budget[key]), shown(lower[key])
+        detail = f"{'even' if worse == value else worse} at MFU {format_percent(lower['mfu'])}"
+        yield Tile(label, value, detail)

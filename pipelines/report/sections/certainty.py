@@ -8,6 +8,8 @@ from pipelines.report import charts
 from pipelines.report.blocks import Block, Columns, Figure, Paragraph, Table
 from pipelines.report.wording import counted, share
 
+UNPROVEN = "proof of each removal has been given up"
+
 
 def alarms(result: DedupResult) -> Iterator[Paragraph]:
     """What a reader must know even if they read only the answer."""
@@ -38,7 +40,7 @@ def proof(result: DedupResult) -> str:
     if not settings.verify:
         causes.append("pairs were not confirmed on their texts (--no-verify)")
     return (
-        f"The proof of each removal has been given up: {' and '.join(causes)}. A removed row may "
+        f"The {UNPROVEN}: {' and '.join(causes)}. A removed row may "
         f"have no surviving twin with a similarity of {settings.threshold:g}."
     )
 

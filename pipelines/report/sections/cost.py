@@ -16,7 +16,8 @@ def blocks(run: Run) -> Iterator[Block]:
     if run.default_budget:
         yield Paragraph(
             "This is the default budget, as the run was given no budget options. For your own "
-            "model and fleet, run: sixnd report DIR --params 7B --gpus 64"
+            "model and fleet, run",
+            command="sixnd report DIR --params 7B --gpus 64",
         )
     yield from (Paragraph(warning, "warning") for warning in budget["warnings"])
     the_run, *tables = (
@@ -27,7 +28,13 @@ def blocks(run: Run) -> Iterator[Block]:
     yield Columns([_days_figure(budget), _scale_figure(budget)])
     yield Columns([*tables[2:], Bullets("Assumptions", budget["assumptions"])])
     steps = [(f["name"], f["formula"], f["numbers"], f["result"]) for f in budget["formulas"]]
-    yield Table("How this was computed", ("", "Formula", "Numbers", "Result"), steps, align="<<<>")
+    yield Table(
+        "How this was computed",
+        ("", "Formula", "Numbers", "Result"),
+        steps,
+        align="<<<>",
+        narrow="equations",
+    )
 
 
 def _days_figure(budget: dict[str, Any]) -> Figure:

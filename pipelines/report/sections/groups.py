@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from budget.formatting import format_count, format_percent
 from dedup.findings.model import FLAGGED_LOSS, Flow, Group, Groups, Loss
 from dedup.result import DedupResult
-from pipelines.report.blocks import Block, Cell, Paragraph, Table
+from pipelines.report.blocks import Block, Cell, Paragraph, Table, Tone
 from pipelines.report.wording import counted, group_name, ratio, share
 
 _SHOWN_FLOWS = 10
@@ -62,7 +62,8 @@ def _losses(groups: Groups, column: str) -> Table:
         "Documents",
         "Twins mostly in",
     )
-    return Table("", columns, rows, note, align="<<>>>>><")
+    legend: list[tuple[Tone, str]] = [("exact", "Exact copies"), ("near", "Near duplicates")]
+    return Table("", columns, rows, note, align="<<>>>>><", legend=legend, narrow="records")
 
 
 def _figures(loss: Loss) -> tuple[str | Cell, ...]:
@@ -108,4 +109,6 @@ def _flows(groups: Groups, lost_tokens: int) -> Table:
     pairs = f"{groups.flow_count:,}" if groups.flow_count else f"over {groups.limit:,}"
     note = "" if len(shown) == groups.flow_count else f"The largest {len(shown)} of {pairs} pairs."
     columns = ("Removed from", "Twin kept in", "Of all loss", "Tokens", "Documents")
-    return Table("Which groups duplicate which", columns, rows, note, align="<<<>>")
+    return Table(
+        "Which groups duplicate which", columns, rows, note, align="<<<>>", narrow="records"
+    )

@@ -16,6 +16,11 @@ _NOT_SHOWN = {"against", "workers", "memory_limit", "work_dir", "scheduler"}
 def blocks(result: DedupResult) -> Iterator[Block]:
     yield Paragraph(rule(result.settings))
     yield Columns([settings_table(result.settings), _corpus(result)])
+    yield Paragraph(
+        "In the output folder, removed/ names each removed row and its twin, and report.json "
+        "holds every figure unrounded. To follow one document, run",
+        command="sixnd explain DIR ID",
+    )
 
 
 def rule(settings: DedupSettings) -> str:
@@ -79,11 +84,7 @@ def _corpus(result: DedupResult) -> Table:
             size = counted(sum(shard.rows for shard in shards), "row")
             rows.append((label, f"{size} in {counted(len(shards), 'file')}"))
             rows += [("", path) for path in _first_few(paths)]
-    note = (
-        "Beside this page, removed/ names each removed row and its twin, and report.json holds "
-        "every figure unrounded. To follow one document, run: sixnd explain DIR ID"
-    )
-    return Table("Corpus", (), rows, note)
+    return Table("Corpus", (), rows)
 
 
 def _first_few(paths: Sequence[str]) -> list[str]:

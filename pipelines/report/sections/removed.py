@@ -9,6 +9,9 @@ from pipelines.report import charts
 from pipelines.report.blocks import Block, Cell, Columns, Figure, Paragraph, Sample, Samples, Table
 from pipelines.report.wording import counted, ratio, row_name, share, similarity
 
+_SAME_WORDS = "The words are the same. The marks show case, spacing and punctuation."
+_UNMARKED = "These texts are long, and their words are the same as far as they were compared."
+
 
 def overview(result: DedupResult) -> Iterator[Block]:
     findings, documents = result.findings, result.documents
@@ -39,7 +42,7 @@ def pairs(result: DedupResult) -> Iterator[Block]:
     advice = (
         "If the first ones are not duplicates to you, raise the threshold."
         if quoted
-        else "Their texts are left out of this report; sixnd explain DIR ID shows them."
+        else "Their texts are left out of this report."
     )
     yield Paragraph(f"Near duplicates and their twins, nearest the threshold first. {advice}")
     yield Samples("", [_pair(pair) for pair in found], marked=quoted)
@@ -84,8 +87,7 @@ def _pair(pair: Pair) -> Sample:
 
 
 def difference_note(difference: Difference) -> str:
+    marked = any(piece.kind in ("removed", "kept") for piece in difference.pieces)
     if not difference.complete:
-        return "Only the first differences are shown."
-    if difference.same_words and any(piece.kind != "both" for piece in difference.pieces):
-        return "The words are the same. The marks show case, spacing and punctuation."
-    return ""
+        return "Only the first differences are shown." if marked else _UNMARKED
+    return _SAME_WORDS if difference.same_words and marked else ""

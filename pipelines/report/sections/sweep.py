@@ -17,7 +17,8 @@ def blocks(run: Run) -> Iterator[Block]:
     if not result.sweep:
         yield Paragraph(
             f"This run used one threshold, {result.settings.threshold:g}. To see what survives at "
-            "others, from one reading of the corpus, add --sweep 0.5,0.6,0.7,0.8,0.9."
+            "others, from one reading of the corpus, add",
+            command="--sweep 0.5,0.6,0.7,0.8,0.9",
         )
         return
 
@@ -46,16 +47,17 @@ def blocks(run: Run) -> Iterator[Block]:
             Cell(f"{point.threshold:g}", "this run" if point is chosen else "", "kept"),
             f"{point.documents:,}",
             f"{point.tokens:,}",
+            f"{point.tokens / tokens.kept - 1:+.1%}" if tokens.kept and point is not chosen else "",
             _cost(run, point.tokens),
-            format_percent(point.search.chance_at_threshold),
         )
         for point in points
     ]
+    chance = min(point.search.chance_at_threshold for point in points)
     note = (
-        "Cost is for the same model and epochs. Found is the chance that the search proposes a "
-        "pair whose similarity is just at that threshold."
+        "Cost is for the same model and epochs. At each threshold, the chance of finding a pair "
+        f"that just reaches it is {format_percent(chance)} or better."
     )
-    columns = ("Threshold", "Documents", "D", "Cost", "Found")
+    columns = ("Threshold", "Documents", "D", "Change", "Cost")
     yield Columns([figure, Table("At each threshold", columns, rows, note)])
 
 

@@ -120,6 +120,11 @@ def test_a_similarity_on_the_edge_of_a_bin_falls_in_it():
     assert found.similarity == (SimilarityBin(57, 0, 1),)
 
 
+def test_near_duplicates_cut_short_before_they_differ_are_not_called_the_same():
+    [pair] = findings_of([row(KEPT, 1), row(NEAR, 1, None, 0, 0.9)], texts=["a b"] * 2).pairs
+    assert (pair.difference.same_words, pair.difference.complete) == (False, False)
+
+
 def test_one_template_does_not_fill_the_sample():
     rows = [row(KEPT, 1), row(KEPT, 1), *[row(NEAR, 1, None, 0, 0.8)] * 50]
     found = findings_of([*rows, row(NEAR, 1, None, 1, 0.95)])
