@@ -1,0 +1,28 @@
+"""Deduplicate a corpus and budget a training run on what survives, in one call.
+
+>>> result = run("shards/", "cleaned/", budget=BudgetSettings(params="7B"))
+>>> result.dedup.tokens.kept, result.budget.cost_usd
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pipelines.catalogue import demo
+    from pipelines.errors import PipelineError
+    from pipelines.job import RunResult, run
+
+__all__ = ["PipelineError", "RunResult", "demo", "run"]
+
+# Imported on first use, since every command starts by importing this package.
+_MODULES = {"PipelineError": "errors", "RunResult": "job", "demo": "catalogue", "run": "job"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'pipelines' has no attribute {name!r}")
+    return getattr(import_module(f"pipelines.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -22,6 +22,20 @@ from pipelines.errors import flag_name
 
 Given = dict[str, Any]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="INPUT...",
+        help="Files, folders, globs or URLs of Parquet, JSON Lines, text or Arrow shards.",
+        show_default=False,
+    ),
+]
+Out = Annotated[
+    str | None,
+    typer.Option(
+        "--out", metavar="DIR", help="Write the survivors, the removal table and the report here."
+    ),
+]
 
 _METAVARS: dict[object, str] = {int: "N", float: "NUMBER", ByteSize: "SIZE"}
 

@@ -1,0 +1,139 @@
+"""The demo: a generated product catalogue, and a run on it."""
+
+import os
+import random
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from budget import BudgetSettings
+from dedup.progress import Progress
+from dedup.settings import WORDS, DedupSettings
+from pipelines.errors import PipelineError
+from pipelines.job import RunResult, run
+from pipelines.version import VERSION
+
+_DEDUP = DedupSettings(tokenizer=WORDS, group_by="source", sweep=(0.5, 0.6, 0.7, 0.8, 0.9))
+_BUDGET = BudgetSettings(params=7 * 10**9)
+
+_SEED, _LISTINGS, _SHARDS = 6, 4000, 4
+# A seller's share of the listings, and how often it writes, copies, renames and rewords one.
+_SOURCES = {
+    "makers": (40, (96, 2, 2, 0)),
+    "retailers": (35, (55, 20, 15, 10)),
+    "resellers": (25, (15, 35, 35, 15)),
+}
+_HABITS = ("written", "copied", "renamed", "reworded")
+
+_SYLLABLES = "al bo cor da el fen gra hol is ka lum mor nor os pel ri sol tor ul ves"
+_CHOICES = {
+    "thing": "lamp|kettle|backpack|stool|planter|speaker|toolbox|clock|tray|lantern|shelf|flask",
+    "quality": "compact|sturdy|lightweight|foldable|classic|slim|stackable|rugged|modular|quiet",
+    "material": "oak|steel|bamboo|canvas|copper|cork|glass|walnut|aluminium|ceramic|felt|brass",
+    "colour": "black|ivory|teal|rust|olive|navy|sand|plum|grey|ochre|coral|moss",
+    "place": "kitchen|studio|garden|office|workshop|hallway|cabin|balcony|classroom|boat",
+    "person": "students|cooks|commuters|campers|gardeners|parents|painters|renters|cyclists",
+    "part": "handle|base|lid|frame|hinge|strap|rim|cover|clasp|liner",
+    "finish": "oiled|brushed|waxed|polished|painted|sealed|sanded|glazed",
+    "town": "Porto|Leeds|Osaka|Tartu|Graz|Pune|Malmö|Oaxaca|Turin|Gdańsk",
+    "cleaner": "warm water|mild soap|a dry cloth|a soft brush|white vinegar|beeswax",
+}
+_OPENING = "The NAME is a {quality} {material} {thing} for {person}."
+_SENTENCES = (
+    "Its {finish} {part} comes in {colour} or {colour}.",
+    "It stands {number} cm tall and weighs {number}0 grams.",
+    "Each {part} is {finish} in {town} from {material} offcuts.",
+    "Clean the {material} {part} with {cleaner} every {number} days.",
+    "A {quality} {part} suits the {place} and the {place} alike.",
+    "We tested {number} prototypes with {person} in {town}.",
+    "The {colour} edition adds a {material} {part} and a spare {part}.",
+    "Orders leave {town} within {number} hours in {colour} paper.",
+    "Both {part} and {part} carry a {number} month warranty.",
+    "Pair it with our {colour} {thing} or the {quality} {thing}.",
+    "Only {number} pieces in {finish} {material} are made each week.",
+    "Many {person} keep one {thing} in the {place} all year.",
+    "The {part} unscrews, so {person} can fit a {colour} one.",
+    "About {number} percent of its {material} is reclaimed near {town}.",
+)
+
+
+class _Writer:
+    """Fills each {slot} of a sentence anew."""
+
+    def __init__(self, chance: random.Random) -> None:
+        self._chance = chance
+
+    def __getitem__(self, slot: str) -> str:
+        if slot == "number":
+            return str(self._chance.randrange(12, 96))
+        return self._chance.choice(_CHOICES[slot].split("|"))
+
+    def name(self) -> str:
+        word = "".join(self._chance.sample(_SYLLABLES.split(), 3))
+        return f"{word.title()} {self._chance.randrange(100, 1000)}"
+
+    def sentences(self, count: int) -> list[str]:
+        return [sentence.format_map(self) for sentence in self._chance.sample(_SENTENCES, count)]
+
+
+def listings() -> Iterator[dict[str, str]]:
+    """The catalogue's rows. `origin` tells how each was made, which the run does not look at."""
+    chance = random.Random(_SEED)
+    writer = _Writer(chance)
+    originals: list[tuple[str, list[str]]] = []
+    for number in range(_LISTINGS):
+        [source] = chance.choices([*_SOURCES], [share for share, _ in _SOURCES.values()])
+        [origin] = chance.choices(_HABITS, _SOURCES[source][1]) if originals else _HABITS[:1]
+        if origin == "written":
+            name = writer.name()
+            sentences = [_OPENING.format_map(writer), *writer.sentences(chance.randint(5, 12))]
+            originals.append((name, sentences))
+        else:  # the earliest products are the best sellers, and are copied most
+            name, sentences = originals[int(len(originals) * chance.random() ** 3)]
+        if origin in ("renamed", "reworded"):
+            name = writer.name()
+        if origin == "reworded":
+            changed = chance.randint(1, 3)
+            sentences = [*sentences[:-changed], *writer.sentences(changed)]
+        text = " ".join(sentences).replace("NAME", name)
+        yield {"id": f"sku-{number:04}", "source": source, "origin": origin, "text": text}
+
+
+def _write_shards(folder: Path) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    table, rows = pa.Table.from_pylist([*listings()]), _LISTINGS // _SHARDS
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    for number in range(_SHARDS):
+        sink, path = pa.BufferOutputStream(), folder / f"part-{number}.parquet"
+        pq.write_table(table.slice(number * rows, rows), sink, compression="zstd")
+        content = sink.getvalue().to_pybytes()
+        # Another demo may be reading the file, so it is replaced only if wrong, and in one step.
+        if not path.exists() or path.read_bytes() != content:
+            with tempfile.NamedTemporaryFile(dir=folder, prefix=".", delete=False) as draft:
+                draft.write(content)
+            os.replace(draft.name, path)
+
+
+def _stored_catalogue() -> Path:
+    """The shards outlive the run, because `sixnd explain` reads removed texts from its input."""
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    places = Path(cache, "sixnd"), Path(tempfile.gettempdir(), f"sixnd-{os.getuid()}")
+    for place in places:
+        try:
+            _write_shards(folder := place / f"catalogue-{VERSION}")
+        except OSError:
+            continue
+        return folder
+    raise PipelineError(
+        f"cannot write the demo's catalogue in {' or '.join(map(str, places))}; "
+        "set XDG_CACHE_HOME to a folder that you can write"
+    )
+
+
+def demo(
+    out: str | os.PathLike[str] | None = None, *, progress: Progress | None = None
+) -> RunResult:
+    """Run on a few thousand product descriptions, some copied and some renamed. Works offline."""
+    return run(_stored_catalogue(), out, _DEDUP, _BUDGET, progress=progress)

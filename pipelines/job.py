@@ -1,0 +1,102 @@
+"""Dedup, then the budget, then the reports that show both."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from budget import Budget, BudgetError, BudgetSettings, check, estimate
+from dedup.progress import Progress
+from dedup.result import DedupResult
+from dedup.settings import DedupSettings
+from pipelines.version import VERSION
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from dedup.scan.sources import Inputs
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """What survived, and what training on it costs.
+
+    A few budget settings prove impossible only once D is known. The dedup stands all the same:
+    `budget` is then None, and `budget_error` says why.
+    """
+
+    dedup: DedupResult
+    budget: Budget | None
+    budget_error: str | None = None
+    _directory: str = field(default_factory=os.getcwd, repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of report.json."""
+        report = self.dedup.to_dict()
+        # Relative paths among the inputs and settings start from this directory.
+        how = report.pop("run") | {"directory": self._directory, "version": VERSION}
+        if self.budget:
+            report["budget"] = self.budget.to_dict()
+        if self.budget_error:
+            report["budget_error"] = self.budget_error
+        return dict(json.loads(json.dumps(report | {"run": how})))
+
+
+def _priced(result: DedupResult, settings: BudgetSettings | None) -> RunResult:
+    if settings is None:
+        return RunResult(result, None)
+    try:
+        budget = estimate(settings, tokens=result.tokens.kept, raw_tokens=result.tokens.input)
+    except BudgetError as error:
+        return RunResult(result, None, str(error))
+    return RunResult(result, budget)
+
+
+def execute(
+    inputs: "Inputs",
+    out: str | os.PathLike[str] | None,
+    dedup: DedupSettings,
+    budget: BudgetSettings | None,
+    progress: Progress,
+    client: "Client | None" = None,
+) -> RunResult:
+    """`run`, which leaves the budget out if there are no settings for one."""
+    if budget:
+        check(budget)
+    from dedup.job import run_job
+    from dedup.write.output import CARD, PAGE, REPORT
+
+    reported: RunResult | None = None
+
+    def reporter(result: DedupResult, front_matter: str) -> dict[str, str]:
+        from pipelines.report import card, page
+
+        nonlocal reported
+        reported = _priced(result, budget)
+        report = reported.to_dict()
+        return {
+            CARD: card(report, front_matter),
+            PAGE: page(report),
+            REPORT: json.dumps(report, indent=2, allow_nan=False) + "\n",
+        }
+
+    result = run_job(inputs, out, dedup, progress, client, reporter)
+    return reported or _priced(result, budget)
+
+
+def run(
+    inputs: "Inputs",
+    out: str | os.PathLike[str] | None = None,
+    dedup: DedupSettings | None = None,
+    budget: BudgetSettings | None = None,
+    *,
+    progress: Progress | None = None,
+    client: "Client | None" = None,
+) -> RunResult:
+    """Deduplicate files, folders or globs, and budget a run on the tokens that survive.
+
+    With `out`, write the survivors, the removal table and the reports there. With a Dask `client`,
+    run on its cluster. Raises DedupError or BudgetError for anything that the user can mend.
+    """
+    dedup, budget = dedup or DedupSettings(), budget or BudgetSettings()
+    return execute(inputs, out, dedup, budget, progress or Progress(), client)
