@@ -156,9 +156,9 @@ class Tracer:
                 shard = self._moved.get(place.shard) or shard_at(self._shards[place.shard].url)
                 [text] = corpus.read_rows(shard, [place.row], self._columns)
         except InputError as error:
-            where = "The output" if in_output else "The input"
-            remedy = "" if in_output else " If it has moved, say where to with --input."
-            fate.notes.append(f"{where} has moved or changed since the run. {error}{remedy}")
+            where = "output" if in_output else "reference" if survives else "input"
+            remedy = "" if survives else " If it has moved, say where to with --input."
+            fate.notes.append(f"The {where} has moved or changed since the run. {error}{remedy}")
             return None
         if text is None and fate.twin is None:
             fate.notes.append("Its text is null, and such a row matches nothing.")

@@ -1,6 +1,8 @@
 """Looking rows up in a finished run's removal table and survivors."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import fsspec
@@ -15,20 +17,8 @@ from dedup.arrays import Array, to_numpy
 from dedup.corpus import Columns, Shard, storage
 
 _BATCH_BYTES = 16 * 2**20
-# Ids are read as text, which is how the command line gives one.
-_REMOVALS = pa.schema(
-    {
-        "shard": pa.string(),
-        "row": pa.int64(),
-        "id": pa.string(),
-        "reason": pa.string(),
-        "kept_shard": pa.string(),
-        "kept_row": pa.int64(),
-        "kept_id": pa.string(),
-        "jaccard": pa.float64(),
-        "tokens": pa.int64(),
-    }
-)
+_IDS = ("id", "kept_id")
+_BYTES = (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_fixed_size_binary)
 
 
 def shard_at(url: str) -> Shard:
@@ -44,17 +34,19 @@ class OutputFolder:
         with storage.reading(self._removed):
             filesystem, path = fsspec.url_to_fs(self._removed)
             parts = sorted(name for name in filesystem.find(path) if name.endswith(".parquet"))
-            self._removals = ds.dataset(parts, _REMOVALS, "parquet", filesystem)
+            self._removals = ds.dataset(parts, format="parquet", filesystem=filesystem)
+        self._binary_ids = bool(parts) and _is_bytes(self._removals.schema.field("id").type)
 
     def count_removals(self, **equal: str | int) -> int:
         """How many records of the removal table have these values."""
         with storage.reading(self._removed):
-            return int(self._removals.count_rows(filter=_all_equal(equal)))
+            return int(self._removals.count_rows(filter=self._all_equal(equal)))
 
     def removals(self, limit: int, **equal: str | int) -> list[dict[str, Any]]:
         """The first records of the removal table that have these values."""
         with storage.reading(self._removed):
-            return list(self._removals.head(limit, filter=_all_equal(equal)).to_pylist())
+            records = self._removals.head(limit, filter=self._all_equal(equal)).to_pylist()
+        return [record | {name: _shown(record[name]) for name in _IDS} for record in records]
 
     def surviving_rows(self, shard: str, id: str) -> Array:
         """The rows of a shard that survived and have this id."""
@@ -62,7 +54,7 @@ class OutputFolder:
         found = [np.zeros(0, np.int64)]
         for batch in self._batches_with_ids(survivors):
             if (ids := corpus.ids(survivors, batch, self._columns)) is not None:
-                matches = pc.indices_nonzero(pc.equal(_as_bytes(ids), id.encode()))
+                matches = pc.indices_nonzero(_is_id(ids, id, _is_bytes(ids.type)))
                 found.append(start + to_numpy(matches).astype(np.int64))
             start += len(batch)
         places = np.concatenate(found)
@@ -75,6 +67,15 @@ class OutputFolder:
     def surviving_text(self, shard: str, row: int) -> str | None:
         place = row - int(np.searchsorted(self._removed_rows(shard), row))
         return corpus.read_rows(self._survivors(shard), [place], self._columns)[0]
+
+    def _all_equal(self, values: dict[str, str | int]) -> ds.Expression:
+        condition = pc.scalar(True)
+        for name, value in values.items():
+            column = pc.field(name)
+            condition &= (
+                _is_id(column, str(value), self._binary_ids) if name in _IDS else column == value
+            )
+        return condition
 
     def _survivors(self, shard: str) -> Shard:
         return shard_at(storage.child(self._folder, f"data/{shard}"))
@@ -93,14 +94,20 @@ class OutputFolder:
                 yield from corpus.read(piece, self._columns, whole=False, batch_bytes=_BATCH_BYTES)
 
 
-def _all_equal(values: dict[str, str | int]) -> ds.Expression:
-    condition = pc.scalar(True)
-    for name, value in values.items():
-        condition &= pc.field(name) == value
-    return condition
+def _is_bytes(kind: pa.DataType) -> bool:
+    return any(check(kind) for check in _BYTES)
 
 
-def _as_bytes(ids: pa.Array) -> pa.Array:
-    if pa.types.is_primitive(ids.type) or pa.types.is_decimal(ids.type):
+def _is_id(ids: Any, typed: str, binary: bool) -> Any:
+    """Where an array or expression of any type is the id as typed. Bytes may be typed in hex."""
+    spellings = [os.fsencode(typed)]
+    if binary:
+        with suppress(ValueError):
+            spellings.append(bytes.fromhex(typed.replace("-", "")))
+    else:
         ids = ids.cast(pa.large_string())
-    return ids.cast(pa.large_binary())
+    return pc.is_in(ids.cast(pa.large_binary()), pa.array(spellings, pa.large_binary()))
+
+
+def _shown(id: object) -> str | None:
+    return id.hex() if isinstance(id, bytes) else None if id is None else str(id)

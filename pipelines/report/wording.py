@@ -39,5 +39,5 @@ def group_name(name: str | None) -> str:
 
 def row_name(row: Row) -> str:
     """The row's id and group, where it has them, and its place."""
-    place = f"{'reference ' if row.reference else ''}{row.shard}, row {row.row}"
+    place = f"{row.shard}, row {row.row}"
     return " · ".join(part for part in (row.id, row.group, place) if part)
