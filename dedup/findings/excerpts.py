@@ -29,12 +29,12 @@ def label(text: str) -> str: ...
 def label(text: None) -> None: ...
 def label(text: str | None) -> str | None:
     """An id or a group value, cut short if it is really a text."""
-    return None if text is None else opening(text, LABEL_CHARS)
+    return text if text is None or len(text) <= LABEL_CHARS else text[: LABEL_CHARS - 1] + "…"
 
 
-def opening(text: str, chars: int = OPENING_CHARS) -> str:
+def opening(text: str) -> str:
     """The start of a text, with an ellipsis if there is more."""
-    return text if len(text) <= chars else text[: chars - 1] + "…"
+    return text if len(text) <= OPENING_CHARS else _head(text, OPENING_CHARS) + "…"
 
 
 def difference(removed: str, kept: str, changes: int = 6) -> Difference:
@@ -140,9 +140,11 @@ def _without_middle(text: str) -> str:
 
 
 def _head(text: str, chars: int) -> str:
-    """At most `chars` from the start, ending with a whole word if there is a space to end at."""
-    return text[:chars].rpartition(" ")[0] or text[:chars]
+    """At most `chars` from the start, ending with a whole word if a space is near the end."""
+    words = text[:chars].rpartition(" ")[0]
+    return words if len(words) > chars // 2 else text[:chars]
 
 
 def _tail(text: str, chars: int) -> str:
-    return text[-chars:].partition(" ")[2] or text[-chars:]
+    words = text[-chars:].partition(" ")[2]
+    return words if len(words) > chars // 2 else text[-chars:]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dedup.findings.model import Difference, Piece, Row
+from dedup.findings.model import Difference, Row
 from dedup.result import DedupResult
 from pipelines import terminal
 from pipelines.errors import PipelineError
@@ -14,13 +14,13 @@ from pipelines.report.fates import Fate, Place, Tracer
 from pipelines.report.run import open_report, read_result
 from pipelines.report.sections.certainty import proof
 from pipelines.report.sections.removed import difference_note
-from pipelines.report.wording import counted, row_name, similarity, visible
+from pipelines.report.wording import counted, row_name, similarity, tightened, visible
 
 Folder = Annotated[
     str, typer.Argument(metavar="DIR", help="A finished run's --out folder, as a path or a URL.")
 ]
 Id = Annotated[
-    str | None, typer.Argument(metavar="[ID]", help="The document's id.", show_default=False)
+    str | None, typer.Argument(metavar="ID", help="The document's id.", show_default=False)
 ]
 ShardName = Annotated[
     str | None, typer.Option("--shard", metavar="NAME", help="Its shard, as named under DIR/data.")
@@ -135,19 +135,12 @@ def _print_difference(fate: Fate, difference: Difference) -> None:
         terminal.print_heading("[-only in this row-]  {+only in its twin+}")
         if fate.fate == "exact":
             terminal.print_paragraph("It copies an earlier row, which was removed for this twin.")
-    text = "".join(map(_marked, difference.pieces))
+    text = "".join(_MARKS[p.kind].format(visible(p.text)) for p in tightened(difference.pieces))
     for passage in text.replace("\n", " …\n… ").split("\n"):
         if passage.strip("… "):
             terminal.print_paragraph(passage)
     if note := difference_note(difference):
         terminal.print_paragraph(note)
-
-
-def _marked(piece: Piece) -> str:
-    """A space after a marked word is set outside the marks, as wdiff sets it."""
-    text = visible(piece.text)
-    words = text.rstrip(" ") or text
-    return _MARKS[piece.kind].format(words) + text[len(words) :]
 
 
 def _name(place: Place) -> str:

@@ -68,6 +68,7 @@ class Figure(NamedTuple):
     draw: Callable[[], Element]
     legend: Sequence[tuple[Tone, str]] = ()
     note: str = ""
+    instead: Table | None = None  # for a renderer with no plots, if no table has these figures
 
 
 class Sample(NamedTuple):

@@ -61,7 +61,7 @@ def render(blocks: Iterable[Block]) -> Iterator[str]:
             case Columns(inner):
                 yield from render(inner)
             case Figure():
-                continue
+                yield from render([block.instead] if block.instead else [])
 
 
 def _escape(text: str) -> str:

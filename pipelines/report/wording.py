@@ -1,9 +1,9 @@
 """Phrases that several parts of a report share."""
 
 import re
+from collections.abc import Iterable, Iterator
 
-from budget.formatting import format_percent
-from dedup.findings.model import Row
+from dedup.findings.model import Piece, Row
 from pipelines.terminal import safe
 
 _BREAKS = re.compile(r"[\t\n\r]+")
@@ -12,6 +12,16 @@ _BREAKS = re.compile(r"[\t\n\r]+")
 def visible(text: str) -> str:
     """One line, in which line breaks are spaces and other control characters are spelt out."""
     return text if text.isprintable() else safe(_BREAKS.sub(" ", text))
+
+
+def tightened(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """The same text, with the space after marked words set outside their mark."""
+    for piece in pieces:
+        words = piece.text.rstrip()
+        if piece.kind in ("removed", "kept") and words and words != piece.text:
+            yield from (Piece(piece.kind, words), Piece("both", " "))
+        else:
+            yield piece
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -24,8 +34,11 @@ def ratio(part: float, whole: float) -> float:
 
 
 def share(part: float, whole: float) -> str:
+    """To one decimal, so that a column lines up. Only none reads 0%, and only all 100%."""
     fraction = ratio(part, whole)
-    return "under 0.01%" if 0 < fraction < 1e-4 else format_percent(fraction)
+    if fraction in (0, 1):
+        return f"{fraction:.0%}"
+    return "<0.1%" if fraction < 0.001 else ">99.9%" if fraction > 0.999 else f"{fraction:.1%}"
 
 
 def similarity(jaccard: float) -> str:

@@ -28,7 +28,7 @@ def blocks(run: Run) -> Iterator[Block]:
     yield from certainty.alarms(result)
     for warning in result.warnings:
         if certainty.UNPROVEN not in warning:  # which the alarms have said at greater length
-            yield Paragraph(warning, "warning")
+            yield Paragraph(f"{warning.removesuffix('.')}.", "warning")
     if result.documents.input:
         yield Columns(
             [
@@ -80,8 +80,12 @@ def _training(run: Run) -> str:
         return ""
     opening = "At the default budget options, training" if run.default_budget else "Training"
     epochs = "" if budget["epochs"] == 1 else f" for {format_number(budget['epochs'], 3)} epochs"
+    optimal = budget["basis"] == "params_for_tokens"
+    model = "a compute-optimal model" if optimal else "a model"
+    if not optimal or budget["params"] >= 1000:  # a trial corpus solves to a fraction of a weight
+        model += f" of {format_count(budget['params'])} parameters"
     return (
-        f"{opening} a model of {format_count(budget['params'])} parameters on them{epochs} takes "
+        f"{opening} {model} on them{epochs} takes "
         f"{format_days(budget['days'])} on {format_gpus(budget['settings']['gpus'])} and costs "
         f"{format_money(budget['cost_usd'])}."
     )

@@ -87,7 +87,8 @@ def _search(result: DedupResult, search: Search) -> Table:
             )
         )
     note = (
-        "The chance for a similarity s is 1 − (1 − s^values)^bands. Exact copies are found by a "
+        f"At similarity s the chance is 1 − (1 − s^{search.rows})^{search.bands}. "
+        "Exact copies are found by a "
         "128-bit hash, apart from this search."
     )
     return Table("The search for near duplicates", (), rows, note)

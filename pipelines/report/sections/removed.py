@@ -1,5 +1,6 @@
 """The removed rows: how similar they are, how they cluster, and some to read."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from budget.formatting import format_count
@@ -7,7 +8,7 @@ from dedup.findings.model import Cluster, Difference, Pair, Piece
 from dedup.result import DedupResult
 from pipelines.report import charts
 from pipelines.report.blocks import Block, Cell, Columns, Figure, Paragraph, Sample, Samples, Table
-from pipelines.report.wording import counted, ratio, row_name, share, similarity
+from pipelines.report.wording import counted, ratio, row_name, share, similarity, tightened
 
 _SAME_WORDS = "The words are the same. The marks show case, spacing and punctuation."
 _UNMARKED = "These texts are long, and their words are the same as far as they were compared."
@@ -26,8 +27,9 @@ def overview(result: DedupResult) -> Iterator[Block]:
     histogram = Figure(
         "Near duplicates by similarity",
         lambda: charts.similarity_histogram(findings.similarity, result.settings.threshold),
-        note="Rows in steps of 0.01. The last column has a similarity of 1 but different bytes. "
+        note="Rows in steps of 0.01. At 1, the shingles are the same and the bytes are not. "
         "Exact copies are not drawn.",
+        instead=_similarities(result),
     )
     drawn = any(bin.near for bin in findings.similarity)
     yield Columns([histogram, _sizes(result)]) if drawn else _sizes(result)
@@ -46,6 +48,22 @@ def pairs(result: DedupResult) -> Iterator[Block]:
     )
     yield Paragraph(f"Near duplicates and their twins, nearest the threshold first. {advice}")
     yield Samples("", [_pair(pair) for pair in found], marked=quoted)
+
+
+def _similarities(result: DedupResult) -> Table:
+    near: Counter[int] = Counter()
+    for bin in result.findings.similarity:
+        near[bin.percent // 5 * 5] += bin.near
+    rows = [
+        (
+            "1" if percent == 100 else f"{percent / 100:.2f} to under {(percent + 5) / 100:.2f}",
+            f"{count:,}",
+            share(count, result.documents.near),
+        )
+        for percent, count in near.items()
+        if count
+    ]
+    return Table("Near duplicates by similarity", ("Similarity", "Rows", "Share"), rows)
 
 
 def _sizes(result: DedupResult) -> Table:
@@ -81,7 +99,7 @@ def _pair(pair: Pair) -> Sample:
     return Sample(
         f"Similarity {similarity(pair.jaccard)}",
         [("Removed", row_name(pair.removed)), ("Kept", row_name(pair.kept))],
-        difference.pieces if difference else (),
+        list(tightened(difference.pieces)) if difference else (),
         difference_note(difference) if difference else "",
     )
 

@@ -47,7 +47,9 @@ def blocks(run: Run) -> Iterator[Block]:
             Cell(f"{point.threshold:g}", "this run" if point is chosen else "", "kept"),
             f"{point.documents:,}",
             f"{point.tokens:,}",
-            f"{point.tokens / tokens.kept - 1:+.1%}" if tokens.kept and point is not chosen else "",
+            f"{point.tokens / tokens.kept - 1:+.1%}".replace("-", "−")
+            if tokens.kept and point is not chosen
+            else "",
             _cost(run, point.tokens),
         )
         for point in points

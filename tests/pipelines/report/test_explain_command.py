@@ -28,6 +28,20 @@ def test_a_near_duplicate_is_shown_with_its_twin_and_their_difference(explain, s
     assert explain(small, "--shard", "b.parquet", "--row", 0) == out
 
 
+def test_an_unproven_removal_is_called_so(explain, finished):
+    out = explain(finished(None, "--preset", "fineweb"), "near")
+    assert "Similarity 0.900 (91 of 101 5-grams)" in out
+    assert "The proof of each removal has been given up" in out
+
+
+def test_a_copy_of_a_near_duplicate_is_shown_beside_the_row_that_survives(explain, finished):
+    texts = [f"a b c d e f g h i j k l {last}" for last in "xyy"]
+    out = explain(finished({"a.parquet": {"text": texts}}), "--row", 2)
+    assert "exact copy: a.parquet, row 2 Twin a.parquet, row 0 Similarity 0.833" in out
+    assert "It copies an earlier row" in out
+    assert "l [-y-]{+x+}" in out
+
+
 def test_an_exact_copy(explain, small):
     out = explain(small, "copy")
     assert out.startswith("Removed as an exact copy: copy · a.parquet, row 1 Twin first")

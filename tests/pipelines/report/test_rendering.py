@@ -58,7 +58,7 @@ def test_every_part_of_the_report_has_the_figures_worked_out_by_hand(small, stor
         "Tokens 325M 125M 200M",
         "0.5 4 125 +0.0% $9,216 0.8 this run 4 125 $9,216 0.95 5 225 +80.0% $16,589",
         "1 group loses nearly everything (90% of tokens or more): mirror.",
-        "mirror flagged 100% 50% 50% 200 0 2 web (100%)",
+        "mirror flagged 100% 50.0% 50.0% 200 0 2 web (100%)",
         "mirror web 100% 200 2",
         "2 rows removed, 200 tokens",
         "Similarity 0.940",
@@ -68,6 +68,16 @@ def test_every_part_of_the_report_has_the_figures_worked_out_by_hand(small, stor
     ):
         assert expected in text
     assert "default budget" not in text
+
+
+def test_markdown_has_a_table_in_place_of_the_histogram(small, stored):
+    assert "| 0.90 to under 0.95 | 1 | 100% |" in markdown(stored(small))
+
+
+def test_a_path_that_is_not_utf8_is_spelt_out(small, stored):
+    report = stored(small)
+    report["run"]["inputs"] = ["caf\udce9"]
+    assert b"caf\\udce9" in page(report).encode()
 
 
 def test_the_waterfall_is_drawn_to_scale(small, stored):
