@@ -13,16 +13,44 @@ if TYPE_CHECKING:
     from dedup.progress import Progress
     from dedup.result import DedupResult
     from dedup.settings import DedupSettings
+    from dedup.tools.comparing import CompareResult, compare, minhash
+    from dedup.tools.counting import CountResult, count
+    from dedup.tools.pairing import PairsResult, pairs
+    from dedup.tools.tables import TableResult, deduplicate_table
 
-__all__ = ["DedupError", "DedupResult", "DedupSettings", "Progress", "deduplicate"]
+__all__ = [
+    "CompareResult",
+    "CountResult",
+    "DedupError",
+    "DedupResult",
+    "DedupSettings",
+    "PairsResult",
+    "Progress",
+    "TableResult",
+    "compare",
+    "count",
+    "deduplicate",
+    "deduplicate_table",
+    "minhash",
+    "pairs",
+]
 
 # Imported on first use, so that reading the settings or a stored report loads no Arrow or Numba.
 _MODULES = {
+    "CompareResult": "tools.comparing",
+    "CountResult": "tools.counting",
     "DedupError": "errors",
     "DedupResult": "result",
     "DedupSettings": "settings",
+    "PairsResult": "tools.pairing",
     "Progress": "progress",
+    "TableResult": "tools.tables",
+    "compare": "tools.comparing",
+    "count": "tools.counting",
     "deduplicate": "job",
+    "deduplicate_table": "tools.tables",
+    "minhash": "tools.comparing",
+    "pairs": "tools.pairing",
 }
 
 

@@ -9,13 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pipelines.catalogue import demo
+    from pipelines.config import Config, load_config
     from pipelines.errors import PipelineError
     from pipelines.job import RunResult, run
 
-__all__ = ["PipelineError", "RunResult", "demo", "run"]
+__all__ = ["Config", "PipelineError", "RunResult", "demo", "load_config", "run"]
 
 # Imported on first use, since every command starts by importing this package.
-_MODULES = {"PipelineError": "errors", "RunResult": "job", "demo": "catalogue", "run": "job"}
+_MODULES = {
+    "Config": "config",
+    "PipelineError": "errors",
+    "RunResult": "job",
+    "demo": "catalogue",
+    "load_config": "config",
+    "run": "job",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
 """Users' mistakes: the one that pipelines raises, and how any of them is put into words."""
 
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
@@ -15,8 +16,8 @@ def flag_name(field: str) -> str:
     return "--" + field.replace("_", "-")
 
 
-def describe_invalid(error: "ValidationError") -> list[str]:
-    """A line for each invalid setting, under the name of its flag."""
+def describe_invalid(error: "ValidationError", name: Callable[[str], str] = flag_name) -> list[str]:
+    """A line for each invalid setting, under its `name`."""
     lines: dict[object, str] = {}
     for problem in error.errors(include_url=False):
         if problem["type"] == "value_error":
@@ -29,7 +30,7 @@ def describe_invalid(error: "ValidationError") -> list[str]:
             reason = f"{problem['msg'][:1].lower()}{problem['msg'][1:]} (got {problem['input']!r})"
         # A union fails once for each of its members; the first says enough.
         field = problem["loc"][:1]
-        lines.setdefault(field, f"{flag_name(str(field[0]))}: {reason}" if field else reason)
+        lines.setdefault(field, f"{name(str(field[0]))}: {reason}" if field else reason)
     return list(lines.values())
 
 

@@ -9,6 +9,7 @@ from budget import Budget, BudgetError, BudgetSettings, check, estimate
 from dedup.progress import Progress
 from dedup.result import DedupResult
 from dedup.settings import DedupSettings
+from pipelines.errors import PipelineError
 from pipelines.version import VERSION
 
 if TYPE_CHECKING:
@@ -61,6 +62,8 @@ def execute(
     client: "Client | None" = None,
 ) -> RunResult:
     """`run`, which leaves the budget out if there are no settings for one."""
+    if out == "":  # as an unset shell variable gives, and which would mean the current folder
+        raise PipelineError("--out is empty; name a folder, or leave it out to write nothing")
     if budget:
         check(budget)
     from dedup.job import run_job

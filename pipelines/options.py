@@ -8,9 +8,9 @@
 field's `json_schema_extra` may name its own help "group" and "metavar".
 """
 
+import dataclasses
 import inspect
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -25,7 +25,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Inputs = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="INPUT...",
+        metavar="INPUT",
         help="Files, folders, globs or URLs of Parquet, JSON Lines, text or Arrow shards.",
         show_default=False,
     ),
@@ -40,18 +40,23 @@ Out = Annotated[
 _METAVARS: dict[object, str] = {int: "N", float: "NUMBER", ByteSize: "SIZE"}
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Options:
-    """Marks a `Given` parameter as standing for a model's fields, under a heading in the help."""
+    """Marks a `Given` parameter as standing for a model's fields, under a heading in the help.
+
+    `help` gives a field its "group" and "metavar" where the model does not, and orders the fields.
+    """
 
     model: type[BaseModel]
     group: str
     exclude: Collection[str] = ()
+    help: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict, hash=False)
 
     def fields(self) -> dict[str, FieldInfo]:
         if unknown := set(self.exclude) - set(self.model.model_fields):
             raise TypeError(f"{self.model.__name__} has no field {sorted(unknown)} to exclude")
-        return {n: f for n, f in self.model.model_fields.items() if n not in self.exclude}
+        fields = self.model.model_fields
+        return {name: fields[name] for name in (*self.help, *fields) if name not in self.exclude}
 
 
 def settings_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -71,7 +76,7 @@ def settings_options(function: Callable[..., None]) -> Callable[..., None]:
 
     def command(**values: Any) -> None:
         given = {
-            name: {field: value for field in fields if (value := values.pop(field)) is not None}
+            name: {key: value for key in fields if (value := values.pop(key)) is not None}
             for name, fields in fields_of.items()
         }
         function(**values, **given)
@@ -86,6 +91,7 @@ def _parameters(options: Options) -> Iterator[inspect.Parameter]:
     for name, field in options.fields().items():
         kind, flag = _bare(field.annotation), flag_name(name)
         extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+        extra = {**options.help.get(name, {}), **extra}
         value_type: object = str | None
         if kind is bool:
             value_type, flag = bool | None, f"{flag}/--no-{flag[2:]}"

@@ -120,7 +120,7 @@ def _filesystem(url: str) -> tuple[Any, str]:
         filesystem, path = fsspec.core.url_to_fs(url)
     except ImportError as error:
         extra = _EXTRAS.get(protocol)
-        remedy = f'pip install "sixnd[{extra}]"' if extra else str(error)
+        remedy = f'run pip install ".[{extra}]" in a clone of sixnd' if extra else str(error)
         raise InputError(f"{url} needs a driver for {protocol}:// URLs: {remedy}") from error
     return filesystem, path
 

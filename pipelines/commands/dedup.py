@@ -3,21 +3,34 @@
 from typing import Annotated
 
 from dedup.settings import DedupSettings
+from pipelines.config import Choices
+from pipelines.dedup_options import ConfigPath, dedup_options
 from pipelines.job import execute
-from pipelines.options import Given, Inputs, Json, Options, Out, settings_options
+from pipelines.options import Given, Inputs, Json, Out, settings_options
 from pipelines.progress import shown_progress
 from pipelines.run_view import print_run
 
 
 @settings_options
 def command(
-    dedup: Annotated[Given, Options(DedupSettings, "Dedup")],
+    given: Annotated[Given, dedup_options()],
     inputs: Inputs = None,
     out: Out = None,
+    config: ConfigPath = None,
     json: Json = False,
 ) -> None:
-    """Deduplicate a corpus and count the tokens D that survive."""
-    settings = DedupSettings.model_validate(dedup)
+    """Remove exact and near duplicates from a corpus, and count the tokens D that survive.
+
+    With no --out it only reports. If it is interrupted, the same command resumes.
+
+    \b
+    sixnd dedup shards/ --out cleaned/
+    sixnd dedup shards/ --out cleaned/ --keep max:quality --within crawl
+    sixnd dedup new-crawl/ --against cleaned/ --out cleaned-new/
+    sixnd dedup shards/ --sweep 0.6,0.7,0.9 --tokenizer words
+    """
+    choices = Choices(config, given | {"inputs": inputs or None, "out": out, "json": json or None})
+    settings = choices.settings(DedupSettings)
     with shown_progress() as progress:
-        result = execute(inputs or [], out, settings, None, progress)
-    print_run(result, out, json=json)
+        result = execute(choices.inputs, choices.out, settings, None, progress)
+    print_run(result, choices.out, json=choices.json)

@@ -2,8 +2,11 @@
 
 from typing import Annotated
 
-from budget import BudgetSettings
+from budget import BudgetError, BudgetSettings
 from dedup.settings import DedupSettings
+from pipelines.config import Choices
+from pipelines.dedup_options import ConfigPath, dedup_options
+from pipelines.errors import PipelineError
 from pipelines.job import execute
 from pipelines.options import Given, Inputs, Json, Options, Out, settings_options
 from pipelines.progress import shown_progress
@@ -12,14 +15,28 @@ from pipelines.run_view import print_run
 
 @settings_options
 def command(
-    dedup: Annotated[Given, Options(DedupSettings, "Dedup")],
+    dedup: Annotated[Given, dedup_options()],
     budget: Annotated[Given, Options(BudgetSettings, "Budget", exclude=["tokens"])],
     inputs: Inputs = None,
     out: Out = None,
+    config: ConfigPath = None,
     json: Json = False,
 ) -> None:
-    """Deduplicate a corpus, count the tokens D that survive, and budget a run on them."""
-    settings = DedupSettings.model_validate(dedup), BudgetSettings.model_validate(budget)
-    with shown_progress() as progress:
-        result = execute(inputs or [], out, *settings, progress)
-    print_run(result, out, json=json)
+    """Deduplicate a corpus, count the tokens D that survive, and budget a training run on them.
+
+    With no --out it only reports. If it is interrupted, the same command resumes.
+
+    \b
+    sixnd run shards/ --out cleaned/ --params 7B --gpus 64
+    sixnd run 'crawl/**/*.jsonl.gz' --sweep 0.6,0.7,0.9 --group-by source
+    sixnd run --config run.toml --threshold 0.7
+    """
+    flags = {"inputs": inputs or None, "out": out, "json": json or None}
+    choices = Choices(config, dedup | budget | flags)
+    settings = choices.settings(DedupSettings), choices.settings(BudgetSettings)
+    try:
+        with shown_progress() as progress:
+            result = execute(choices.inputs, choices.out, *settings, progress)
+    except BudgetError as error:
+        raise PipelineError(choices.attributed(str(error), BudgetSettings)) from error
+    print_run(result, choices.out, json=choices.json)
