@@ -16,7 +16,7 @@ from dedup.scan.sources import Inputs, survey
 from dedup.scan.stage import Source
 from dedup.settings import DedupSettings
 from dedup.sketch.texts import Texts
-from dedup.sketch.tokens import Tokenizer, load_tokenizer, one_thread_each
+from dedup.sketch.tokens import Tokenizer, load_tokenizer
 from dedup.work.plan import usable_cores
 
 _BATCH_BYTES = 2**20
@@ -98,7 +98,7 @@ def count(
     tokenizer = load_tokenizer(settings.tokenizer)
     workers, pieces = settings.workers or usable_cores(), len(found.sources)
     readers = _Readers([_read(source) for source in found.sources])
-    with one_thread_each(), ThreadPoolExecutor(workers, "sixnd") as pool:
+    with ThreadPoolExecutor(workers, "sixnd") as pool:
         try:
             progress.advance("count", 0, pieces)
             futures = [pool.submit(readers.work, tokenizer) for _ in range(workers)]
