@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test clean
+.PHONY: demo test bench clean
 
 demo: .venv/installed
 	.venv/bin/sixnd demo --out demo-out
@@ -10,6 +10,9 @@ test: .venv-test/installed
 	.venv-test/bin/ruff format --check .
 	.venv-test/bin/mypy
 	.venv-test/bin/pytest
+
+bench:
+	$(PYTHON) benchmarks/speed.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -8,11 +8,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import StarArgTuple
 from numba.extending import intrinsic
 
 I8, I32, I64, I128 = map(ir.IntType, (8, 32, 64, 128))
 ASCII_LANES = 32
 MINHASH_LANES = 32
+SLOT_LANES = 4
 
 
 def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -32,7 +34,7 @@ def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
             return context.get_dummy_value() if result is types.void else value
 
         def typed(_context: Any, *arguments: Any) -> Any:
-            return result(types.StarArgTuple.from_types(arguments)), generate
+            return result(StarArgTuple.from_types(arguments)), generate
 
         return intrinsic(typed)
 
@@ -53,6 +55,11 @@ def _store(builder: Any, value: Any, array: Any, index: Any) -> None:
 
 def _each(vector: Any, value: int) -> Any:
     return vector.type([value] * vector.type.count)
+
+
+def _repeated(builder: Any, value: Any, count: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, count)(None), value, I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(I32, count)([0] * count))
 
 
 def _as_bits(builder: Any, flags: Any) -> Any:
@@ -129,6 +136,15 @@ def fold_ascii(builder: Any, source: Any, start: Any, target: Any, index: Any) -
     return builder.cttz(builder.or_(others, I64(1 << ASCII_LANES)), cgutils.true_bit)
 
 
+@_operation(types.uint64)
+def free_or_equal(builder: Any, slots: Any, index: Any, value: Any) -> Any:
+    """A bit for each of the next SLOT_LANES slots, set where it is zero or holds the value."""
+    chunk = _load(builder, slots, index, ir.VectorType(I64, SLOT_LANES))
+    free = builder.icmp_unsigned("==", chunk, _each(chunk, 0))
+    equal = builder.icmp_unsigned("==", chunk, _repeated(builder, value, SLOT_LANES))
+    return _as_bits(builder, builder.or_(free, equal))
+
+
 @_operation(types.void)
 def lower_minima(
     builder: Any, minima: Any, slopes: Any, intercepts: Any, lane: Any, hashes: Any, count: Any
@@ -138,8 +154,7 @@ def lower_minima(
     slope, intercept = (_load(builder, array, lane, lanes) for array in (slopes, intercepts))
     least = cgutils.alloca_once_value(builder, _load(builder, minima, lane, lanes))
     with cgutils.for_range(builder, count) as loop:
-        first = builder.insert_element(lanes(None), _load(builder, hashes, loop.index, I32), I32(0))
-        repeated = builder.shuffle_vector(first, first, lanes([0] * MINHASH_LANES))
+        repeated = _repeated(builder, _load(builder, hashes, loop.index, I32), MINHASH_LANES)
         permuted = builder.add(builder.mul(repeated, slope), intercept)
         so_far = builder.load(least)
         smaller = builder.icmp_unsigned("<", permuted, so_far)

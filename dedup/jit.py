@@ -57,7 +57,11 @@ class _Kernel:
 
 def kernel(arguments: str) -> Callable[[Function], Function]:
     """Compile a function that Python calls, for arguments of these types and no others."""
-    return lambda function: cast(Function, _Kernel(function, arguments))
+
+    def decorate(function: Function) -> Function:
+        return cast(Function, _Kernel(function, arguments))
+
+    return decorate
 
 
 @contextmanager

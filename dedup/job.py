@@ -18,7 +18,7 @@ from dedup.scan.stage import scan
 from dedup.settings import DedupSettings
 from dedup.sketch.banding import banding_for
 from dedup.sketch.stage import sketch
-from dedup.sketch.tokens import Tokenizer, load_tokenizer, one_thread_each
+from dedup.sketch.tokens import Tokenizer, load_tokenizer
 from dedup.verify.stage import Terms, Twins, verify
 from dedup.work.engine import Engine
 from dedup.work.folder import Folder
@@ -101,7 +101,6 @@ def run_job(
 
     with (
         on_first_compile(lambda: progress.note("compiling kernels, for the first run only")),
-        one_thread_each(),
         session(folder, scratch, settings, found.estimated_bytes, progress, client) as (
             engine,
             plan,

@@ -54,11 +54,11 @@ def describe(
         chance = banding.chance(threshold)
         return Search(banding.bands, banding.rows, chance, settings.bucket_limit, bounded_rows)
 
-    rows, tokens, sizes = (
-        (sum(by_fate), *by_fate)
-        for by_fate in outcome.written.totals[:, [EXACT, NEAR, KEPT]].tolist()
+    rows, tally, sizes = (
+        Tally(exact + near + kept, exact, near, kept)
+        for exact, near, kept in outcome.written.totals[:, [EXACT, NEAR, KEPT]].tolist()
     )
-    documents, tally = Documents(*rows, outcome.written.nulls), Tally(*tokens)
+    documents = Documents(rows.input, rows.exact, rows.near, rows.kept, outcome.written.nulls)
     distinct = documents.input - documents.exact, tally.input - tally.exact
     sweep = tuple(
         SweepPoint(threshold, distinct[0] - near[0], distinct[1] - near[1], search(threshold))
@@ -76,7 +76,7 @@ def describe(
     return DedupResult(
         documents=documents,
         tokens=tally,
-        bytes=Tally(*sizes),
+        bytes=sizes,
         proven=proven,
         search=searched,
         sweep=sweep,

@@ -45,63 +45,86 @@ class DedupSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    text_column: Name = Field("text", description="Column with the text; doc.body if nested.")
-    id_column: Name | None = Field(
-        None, description="Column that names rows in the removal table; id where there is one."
+    text_column: Name = Field(
+        default="text", description="Column with the text; doc.body if nested."
     )
-    ngram: int = Field(3, ge=1, le=256, description="Words in a shingle.")
+    id_column: Name | None = Field(
+        default=None,
+        description="Column that names rows in the removal table; id where there is one.",
+    )
+    ngram: int = Field(default=3, ge=1, le=256, description="Words in a shingle.")
     threshold: Threshold = Field(
-        0.8, description="Jaccard similarity from which a row is a near duplicate."
+        default=0.8, description="Jaccard similarity from which a row is a near duplicate."
     )
     tokenizer: Location = Field(
-        "openai-community/gpt2",
+        default="openai-community/gpt2",
         description="A Hugging Face name, a tokenizer.json, or words, which needs no download.",
     )
     extra_tokens: int = Field(
-        0, ge=0, le=1_000_000, description="Tokens to add to each text, for BOS or EOS."
+        default=0, ge=0, le=1_000_000, description="Tokens to add to each text, for BOS or EOS."
     )
-    exact_only: bool = Field(False, description="Remove byte-for-byte copies only.")
+    exact_only: bool = Field(default=False, description="Remove byte-for-byte copies only.")
     keep: str = Field(
-        "first", description="Which twin survives: first, longest, max:COLUMN or min:COLUMN."
+        default="first",
+        description="Which twin survives: first, longest, max:COLUMN or min:COLUMN.",
     )
-    within: Name | None = Field(None, description="Compare only rows equal in this column.")
+    within: Name | None = Field(default=None, description="Compare only rows equal in this column.")
     against: tuple[Location, ...] = Field(
-        (), description="Reference corpus: its twins are removed, and it is not written."
+        default=(), description="Reference corpus: its twins are removed, and it is not written."
     )
     preset: Literal["fineweb", "bigcode"] | None = Field(
-        None, description="A published recipe's parameters; other options override them."
+        default=None, description="A published recipe's parameters; other options override them."
     )
     bands: int | None = Field(
-        None, ge=1, le=1024, description="LSH bands; derived from the threshold if not given."
+        default=None,
+        ge=1,
+        le=1024,
+        description="LSH bands; derived from the threshold if not given.",
     )
-    rows: int | None = Field(None, ge=1, le=1024, description="MinHash values in each band.")
+    rows: int | None = Field(
+        default=None, ge=1, le=1024, description="MinHash values in each band."
+    )
     transitive: bool = Field(
-        False, description="Keep one row of each chain of twins. Gives up the proof of removals."
+        default=False,
+        description="Keep one row of each chain of twins. Gives up the proof of removals.",
     )
     verify: bool = Field(
-        True, description="Confirm each pair on its real shingles. Off gives up the proof."
+        default=True, description="Confirm each pair on its real shingles. Off gives up the proof."
     )
     bucket_limit: int = Field(
-        256, ge=1, le=65_535, description="Most kept rows that a row meets in one LSH bucket."
+        default=256,
+        ge=1,
+        le=65_535,
+        description="Most kept rows that a row meets in one LSH bucket.",
     )
-    seed: int = Field(1, ge=0, lt=2**32, description="Seed of the MinHash permutations.")
-    group_by: Name | None = Field(None, description="Report the loss for each value of a column.")
+    seed: int = Field(default=1, ge=0, lt=2**32, description="Seed of the MinHash permutations.")
+    group_by: Name | None = Field(
+        default=None, description="Report the loss for each value of a column."
+    )
     sweep: tuple[Threshold, ...] = Field(
-        (), max_length=20, description="Also report what survives at these thresholds: 0.5,0.7,0.9."
+        default=(),
+        max_length=20,
+        description="Also report what survives at these thresholds: 0.5,0.7,0.9.",
     )
-    excerpts: bool = Field(True, description="Quote sample texts in the report.")
+    excerpts: bool = Field(default=True, description="Quote sample texts in the report.")
     workers: int | None = Field(
-        None, ge=1, le=1024, description="Threads; all the cores that the process may use if unset."
+        default=None,
+        ge=1,
+        le=1024,
+        description="Threads; all the cores that the process may use if unset.",
     )
     memory_limit: ByteSize | None = Field(
-        None,
+        default=None,
         gt=0,
-        description="Memory for the run, such as 4GB; 400MB and 300MB a worker if not given.",
+        description="Memory for the run, such as 4GB; by default it suits the workers and the corpus.",
     )
     work_dir: Location | None = Field(
-        None, description="Folder or URL for scratch files; by default inside the output folder."
+        default=None,
+        description="Folder or URL for scratch files; by default inside the output folder.",
     )
-    scheduler: Name | None = Field(None, description="Address of a Dask scheduler to run on.")
+    scheduler: Name | None = Field(
+        default=None, description="Address of a Dask scheduler to run on."
+    )
 
     @property
     def keep_column(self) -> str | None:

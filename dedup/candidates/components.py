@@ -65,7 +65,7 @@ def _weigh(positions: Array, weights: Array, parents: Array, loads: Array) -> No
 def _seat(
     positions: Array, capacity: int, parents: Array, places: Array, seats: Array, filling: Array
 ) -> None:
-    """Replace the loads in `places` with batch and seat. `filling` is the open batch and its load."""
+    """Replace the loads in `places` with batch and seat. `filling`: the open batch, its load."""
     for index in range(len(positions)):
         position = positions[index]
         root = _root(parents, position)

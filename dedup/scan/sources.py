@@ -64,7 +64,8 @@ def _reference_sources(shard: corpus.Shard, settings: DedupSettings) -> list[Sou
 
 def survey(inputs: Inputs, settings: DedupSettings, *, whole: bool) -> Survey:
     """Find the shards and check their columns. `whole` says that survivors will be written."""
-    names = tuple(map(os.fspath, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
+    given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    names = tuple(os.fspath(name) for name in given)
     corpora = (corpus.find(names), *([corpus.find(settings.against)] if settings.against else []))
     references = corpora[1].shards if settings.against else ()
     places = {Folder.at(shard.url) for shard in references}

@@ -22,7 +22,7 @@ from dedup.work.plan import Plan
 from dedup.work.sections import Columns, save
 from dedup.work.task import Facts, Task
 
-_SPAN_BLOCKS = 16
+_SPAN_ROW_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -136,12 +136,16 @@ def scan_piece(task: Task, source: Source, labelling: Labelling, plan: Plan) -> 
 
 
 def _spans(blocks: Sequence[Block], plan: Plan) -> tuple[tuple[Block, ...], ...]:
+    """Group blocks so that the indexes of each group fit in one task."""
     spans: list[list[Block]] = []
+    room = 0
     for block in blocks:
-        rows = block.start + block.spill.count - spans[-1][0].start if spans else 0
-        if not spans or rows > 2 * plan.block_rows or len(spans[-1]) >= _SPAN_BLOCKS:
+        size = block.spill.index.size + block.spill.count * _SPAN_ROW_BYTES
+        if size > room:
             spans.append([])
+            room = plan.block_bytes
         spans[-1].append(block)
+        room -= size
     return tuple(map(tuple, spans))
 
 

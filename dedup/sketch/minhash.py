@@ -66,7 +66,7 @@ def signatures(hashes: Array, offsets: Array, permutations: Permutations) -> Arr
 def _band(minima: Array, scopes: Array, rows: int, keys: Array) -> None:
     for text in range(len(keys)):
         for band in range(keys.shape[1]):
-            key = scopes[text] + np.uint64(band << 32)
+            key = mix(scopes[text] ^ SHINGLE_BASE, SHINGLE_BASE) + np.uint64(band << 32)
             for index in range(band * rows, (band + 1) * rows):
                 key = mix(key ^ np.uint64(minima[text, index]), SHINGLE_BASE) + SHINGLE_BASE
             keys[text, band] = key

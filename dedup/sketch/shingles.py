@@ -7,6 +7,7 @@ import numpy as np
 
 from dedup.arrays import Array, pooled
 from dedup.intrinsics import (
+    ASCII_LANES,
     copy_16_bytes,
     copy_from_address,
     eight_bytes,
@@ -62,7 +63,7 @@ def _decode(ahead: np.uint64) -> tuple[int, int]:
     size = max(ones, 1)
     point = (bits & (0x7F >> ones)) << 18 | (bits & 0x3F00) << 4
     point |= (bits >> 10) & 0xFC0 | (bits >> 24) & 0x3F
-    return point >> (24 - 6 * size), size  # type: ignore[return-value]
+    return point >> (24 - 6 * size), size
 
 
 @helper
@@ -72,7 +73,12 @@ def _fold(text: Array, size: int, table: Array, folded: Array) -> int:
     while read < size:
         ahead = eight_bytes(text, read)
         if not ahead & _HIGH_BITS:
-            count = min(fold_ascii(text, read, folded, length), size - read)
+            count = fold_ascii(text, read, folded, length)
+            # A fixed stride lets the processor run ahead; a computed one would make it wait.
+            while count == ASCII_LANES and read + ASCII_LANES < size:
+                read, length = read + ASCII_LANES, length + ASCII_LANES
+                count = fold_ascii(text, read, folded, length)
+            count = min(count, size - read)
             read, length, flags, last_class = read + count, length + count, 0, 0
             continue
         point, count = _decode(ahead)
@@ -104,7 +110,7 @@ def _hash_word(folded: Array, start: int) -> np.uint64:
         high = eight_bytes(folded, start + 8) & _FIRST_BYTES[np.uint64(2 * size + 1)]
         state = mix(low ^ WORD_KEYS[0], high ^ WORD_KEYS[1] ^ state)
         if size < 16:
-            return state
+            return np.uint64(state)
         start += 16
 
 
@@ -162,7 +168,7 @@ def _shingle(
         if start >= CHUNK_SHINGLES:
             return row
         copy_from_address(addresses[row], sizes[row], text)
-        copy_16_bytes(table, 0, text, sizes[row])  # zeros, so that the last bytes look like ASCII
+        copy_16_bytes(table, 0, text, sizes[row])  # no stale bytes may follow the text
         length = _fold(text, sizes[row], table, folded)
         if length < 0:
             return row

@@ -1,8 +1,10 @@
 """Exact token counts: no special tokens, truncation, padding or dropout."""
 
+import json
 import os
+import re
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,17 +21,26 @@ from dedup.work.folder import Folder
 
 _FILE_NAME = "tokenizer.json"
 _compiled: dict[str, tokenizers.CompiledTokenizer] = {}
-_compiling = threading.Lock()
+_thread_limits: list[int] = []
+_changing = threading.Lock()
 
 
-def _compile(checksum: str, definition: Callable[[], bytes]) -> tokenizers.CompiledTokenizer:
+def _without_dropout(definition: str) -> str:
+    """BPE dropout makes counts random. Few files have it, and parsing one takes a while."""
+    if not re.search(r'"dropout":\s*[01]\.', definition):
+        return definition
+    parsed = json.loads(definition)
+    parsed["model"]["dropout"] = None
+    return json.dumps(parsed)
+
+
+def _compile(checksum: str, definition: bytes) -> tokenizers.CompiledTokenizer:
     """Compile once in each process, and keep only the latest."""
-    with _compiling:
+    with _changing:
         if checksum not in _compiled:
-            tokenizer = tokenizers.Tokenizer.from_str(definition().decode("utf-8-sig"))
+            text = _without_dropout(definition.decode("utf-8-sig"))
+            tokenizer = tokenizers.Tokenizer.from_str(text)
             tokenizer.truncation = tokenizer.padding = None
-            if isinstance(tokenizer.model, tokenizers.models.BPE):
-                tokenizer.model.dropout = None
             _compiled.clear()
             _compiled[checksum] = tokenizer.compile()
         return _compiled[checksum]
@@ -44,13 +55,14 @@ class Tokenizer:
 
     def count(self, arrays: Sequence[pa.Array], wanted: Array) -> Array:
         """The tokens of the wanted rows of the arrays, taken end to end; 0 for the others."""
-        compiled = _compile(self.checksum, lambda: self.definition)
+        compiled = _compile(self.checksum, self.definition)
         counts, start = np.zeros(len(wanted), np.int64), 0
         for array in arrays:
             here = wanted[start : start + len(array)]
             texts = (array if here.all() else array.filter(from_numpy(here))).to_pylist()
             try:
-                encodings = compiled.encode_batch(texts, add_special_tokens=False)
+                with one_thread_each():
+                    encodings = compiled.encode_batch(texts, add_special_tokens=False)
             except ValueError as error:
                 raise InputError(f"--tokenizer cannot encode a text: {error}") from error
             counts[start : start + len(array)][here] = list(map(len, encodings))
@@ -81,7 +93,7 @@ def load_tokenizer(name: str) -> Tokenizer | None:
     try:
         definition = _definition(name)
         checksum = xxhash.xxh3_128_hexdigest(definition)
-        _compile(checksum, lambda: definition)
+        _compile(checksum, definition)
     except Exception as error:  # the Hub client's errors have no common base
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         raise InputError(
@@ -94,9 +106,11 @@ def load_tokenizer(name: str) -> Tokenizer | None:
 @contextmanager
 def one_thread_each() -> Iterator[None]:
     """The run's own workers fill the cores, so tokenizers' pool would only crowd them."""
-    before = tokenizers.get_max_threads()
-    tokenizers.set_max_threads(1)
+    with _changing:
+        _thread_limits.append(tokenizers.get_max_threads())
+        tokenizers.set_max_threads(1)
     try:
         yield
     finally:
-        tokenizers.set_max_threads(before)
+        with _changing:  # the last to leave puts back what the first found
+            tokenizers.set_max_threads(_thread_limits.pop())

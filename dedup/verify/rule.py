@@ -13,6 +13,8 @@ FIELDS = 8
 SHELF, NEXT = range(2)
 NONE = -1
 
+Seat = np.int64
+
 
 @kernel("int32[] int64[] int64 int64[][]! int64[][]!")
 def link_memberships(
@@ -25,7 +27,7 @@ def link_memberships(
 
 
 @helper
-def _head(texts: Array, seat: int) -> int:
+def _head(texts: Array, seat: Seat) -> Seat:
     """The best-ranked text of a transitive cluster."""
     while texts[seat, TWIN] != NONE:
         above = texts[texts[seat, TWIN], TWIN]
@@ -36,7 +38,7 @@ def _head(texts: Array, seat: int) -> int:
 
 
 @helper
-def _shelve(seat: int, texts: Array, memberships: Array, shelves: Array, limit: int) -> None:
+def _shelve(seat: Seat, texts: Array, memberships: Array, shelves: Array, limit: int) -> None:
     """A shelf's count stops one past the limit, which shows that a text was left off it."""
     link = texts[seat, MEMBERSHIP]
     while link != NONE:
@@ -50,7 +52,8 @@ def _shelve(seat: int, texts: Array, memberships: Array, shelves: Array, limit: 
 
 
 @kernel(
-    "int32[] float64 int64 int64 boolean uint64[] int64[][] int64[][]! int32[]! uint64[]! float64[]!"
+    "int32[] float64 int64 int64 boolean "
+    "uint64[] int64[][] int64[][]! int32[]! uint64[]! float64[]!"
 )
 def apply_rule(
     turns: Array,

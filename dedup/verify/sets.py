@@ -8,11 +8,11 @@ only one set has. That rules most pairs out at little cost, and never one that i
 import numpy as np
 
 from dedup.arrays import Array, pooled
-from dedup.intrinsics import count_ones, leading_zeros
+from dedup.intrinsics import SLOT_LANES, count_ones, free_or_equal, leading_zeros, trailing_zeros
 from dedup.jit import helper, kernel
 from dedup.sketch.shingles import Shingles
 
-_TABLE_SHIFT, _BITMAP_SHIFT = np.uint64(34), np.uint64(8)
+_TABLE_SHIFT, _BITMAP_SHIFT = np.uint64(32), np.uint64(8)
 _ONE = np.uint64(1)
 # Sparse tables seldom probe twice. Past this size, memory matters more.
 _SPARSE_SLOTS = 2**15
@@ -41,17 +41,18 @@ def clear_table(table: Array, size: int) -> np.uint64:
     slots = max(sparse, 1 << (64 - leading_zeros(3 * size // 2)))
     for slot in range(slots):
         table[slot] = 0
-    return np.uint64(slots - 1)
+    return np.uint64(slots - SLOT_LANES)
 
 
 @helper
 def slot_of(table: Array, mask: np.uint64, member: np.uint64) -> np.uint64:
     """The slot that holds the member, or the free one in which it belongs."""
-    slot = member >> _TABLE_SHIFT & mask
-    # One test for "free or equal", which is seldom false, in place of two that are coin tosses.
-    while min(table[slot], table[slot] ^ member) != 0:
-        slot = slot + _ONE & mask
-    return slot
+    group = member >> _TABLE_SHIFT & mask
+    while True:
+        found = free_or_equal(table, group, member)
+        if found:
+            return group + np.uint64(trailing_zeros(found))
+        group = group + np.uint64(SLOT_LANES) & mask
 
 
 @kernel("uint64[] int64[] uint64[]! uint64[]! int64[]! int64[]!")
@@ -108,7 +109,7 @@ def may_reach(
             differing += count_ones(sets[short + word] ^ sets[long + word])
         return differing <= allowed
     for word in range(words):  # a longer bitmap folds onto a shorter one
-        bits, index = sets[short + word], word
+        bits, index = sets[short + word], np.uint64(word)
         while index < long_words:
             bits ^= sets[long + index]
             index += words

@@ -1,6 +1,7 @@
 """Workers on a Dask cluster. Only file names and counts travel; data stays in shared storage."""
 
 import threading
+import time
 import uuid
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dedup.errors import DedupError, StorageError
+from dedup.progress import Progress
 from dedup.work.engine import Call
 from dedup.work.folder import Folder
 from dedup.work.task import Done
@@ -15,14 +17,24 @@ from dedup.work.task import Done
 if TYPE_CHECKING:
     from distributed import Client
 
+_WIND_DOWN_SECONDS = 60
+
+
+def _is_running(prefix: str, dask_worker: Any) -> bool:
+    return any(prefix in str(task.key) for task in dask_worker.state.executing)
+
 
 def _same(shared: tuple[Any, ...]) -> tuple[Any, ...]:
     return shared
 
 
 class Cluster:
-    def __init__(self, client: "Client") -> None:
+    def __init__(self, client: "Client", progress: Progress) -> None:
         self._client = client
+        if not client.nthreads():
+            progress.note("waiting for the Dask cluster's first worker")
+            # An adaptive cluster starts workers only once it has a task.
+            client.submit(_same, (), pure=False).result()
         threads = list(client.nthreads().values())
         self.count = max(sum(threads), 1)
         self.threads_per_process = max(threads, default=1)
@@ -40,7 +52,7 @@ class Cluster:
             for number, call in enumerate(calls)
         }
         try:
-            for future in as_completed(list(futures)):
+            for future in as_completed(list(futures), loop=self._client.loop):
                 yield futures[future], future.result()
                 del futures[future]
                 future.release()
@@ -51,6 +63,12 @@ class Cluster:
             ) from error
         finally:
             self._client.cancel([*futures, common])
+            # A task that has started cannot be cancelled, and should not outlive the run's locks.
+            deadline = time.monotonic() + _WIND_DOWN_SECONDS
+            while futures and time.monotonic() < deadline:
+                if not any(self._client.run(_is_running, prefix, on_error="ignore").values()):
+                    break
+                time.sleep(0.1)
 
     def check_shared(self, folder: Folder) -> None:
         """Refuse a folder that a worker would see as a different one."""
@@ -68,10 +86,12 @@ class Cluster:
 
 
 @contextmanager
-def connected(client: "Client | None", address: str | None) -> Iterator[Cluster]:
+def connected(
+    client: "Client | None", address: str | None, progress: Progress
+) -> Iterator[Cluster]:
     """Use the caller's client, or one of our own. The cluster is left running either way."""
     if client is not None:
-        yield Cluster(client)
+        yield Cluster(client, progress)
         return
     try:
         from distributed import Client
@@ -82,4 +102,4 @@ def connected(client: "Client | None", address: str | None) -> Iterator[Cluster]
     except (OSError, ValueError) as error:
         raise DedupError(f"cannot reach a Dask scheduler at {address}: {error}") from error
     with own:
-        yield Cluster(own)
+        yield Cluster(own, progress)

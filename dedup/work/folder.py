@@ -1,5 +1,6 @@
 """A folder on a disk or in an object store, in which a file appears whole or not at all."""
 
+import mmap
 import os
 import shutil
 import tempfile
@@ -19,6 +20,7 @@ from dedup.errors import StorageError
 
 STAGING = ".sixnd/staging"
 _REMOTE_READ_BYTES = 2**18
+_WINDOW_BYTES = 2**23
 
 
 @lru_cache(maxsize=64)
@@ -30,12 +32,15 @@ def _store(url: str) -> tuple[Any, str]:
     return store, root.rstrip("/")
 
 
-def checksum(stream: pa.NativeFile) -> str:
-    """Return the XXH3 of a file's bytes, and close it."""
+def local_checksum(path: str) -> str:
+    """Return the XXH3 of a file. Mapping it a window at a time saves copying it."""
     digest = xxhash.xxh3_128()
-    with stream:
-        while chunk := stream.read_buffer(2**22):
-            digest.update(chunk)
+    with open(path, "rb", buffering=0) as file:
+        size = os.fstat(file.fileno()).st_size
+        for start in range(0, size, _WINDOW_BYTES):
+            length = min(_WINDOW_BYTES, size - start)
+            with mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ, offset=start) as window:
+                digest.update(window)
     return digest.hexdigest()
 
 
@@ -59,17 +64,17 @@ class Folder:
         return f"{url}/".startswith(f"{self.url.rstrip('/')}/")
 
     @contextmanager
-    def _remote(self, name: str = "") -> Iterator[tuple[Any, str]]:
+    def _remote(self, name: str = "", *, writing: bool = False) -> Iterator[tuple[Any, str]]:
         try:
             store, root = _store(self.url)
             yield store, f"{root}/{name}".rstrip("/")
-        except FileNotFoundError:
-            raise
         except ImportError as error:
             raise StorageError(
                 f"{self.url} needs a driver: install sixnd's s3 or gcs extra ({error})"
             ) from error
         except Exception as error:  # each driver has exceptions of its own
+            if isinstance(error, FileNotFoundError) and not writing:
+                raise
             raise StorageError(f"cannot use {self.url}/{name}: {error}") from error
 
     def names(self) -> list[str]:
@@ -122,7 +127,7 @@ class Folder:
                     os.makedirs(os.path.dirname(target), exist_ok=True)
                 os.replace(draft, target)
             else:
-                with self._remote(name) as (store, path):
+                with self._remote(name, writing=True) as (store, path):
                     store.put_file(draft, path)
         finally:
             with suppress(FileNotFoundError):

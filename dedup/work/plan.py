@@ -14,7 +14,8 @@ LEAST_BYTES = FIXED_BYTES + _LEAST_WORKER_BYTES
 
 # Larger blocks are no faster, until there are so many that the sections between stages get small.
 _FAST_BLOCK_BYTES = 2**25
-_SECTION_BYTES = 2**16
+_LARGEST_BLOCK_BYTES = 2**29
+_SECTION_BYTES = 2**17
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,17 @@ def usable_cores() -> int:
     return min(cores or 1, math.ceil(quota[0] / quota[1])) if quota else cores or 1
 
 
-def default_memory_limit(workers: int) -> int:
+def _wanted_block_bytes(corpus_bytes: int) -> int:
+    wanted = max(_FAST_BLOCK_BYTES, math.isqrt(corpus_bytes * _SECTION_BYTES))
+    return min(1 << wanted.bit_length() - 1, _LARGEST_BLOCK_BYTES)
+
+
+def default_memory_limit(workers: int, corpus_bytes: int) -> int:
+    """What the fastest pieces need, within four fifths of the machine's or container's memory."""
     machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     available = min([machine, *_cgroup_numbers("memory.max")])
-    return min(FIXED_BYTES + workers * WORKER_BYTES, available * 4 // 5)
+    share = WORKER_BYTES * _wanted_block_bytes(corpus_bytes) // _FAST_BLOCK_BYTES
+    return min(FIXED_BYTES + workers * share, available * 4 // 5)
 
 
 def affordable_workers(workers: int, memory_limit: int) -> int:
@@ -67,5 +75,4 @@ def affordable_workers(workers: int, memory_limit: int) -> int:
 def plan_for(memory_limit: int, workers: int, corpus_bytes: int) -> Plan:
     """Size the pieces for a process that runs `workers` tasks at once."""
     share = max((memory_limit - FIXED_BYTES) // workers, _LEAST_WORKER_BYTES)
-    wanted = max(_FAST_BLOCK_BYTES, math.isqrt(corpus_bytes * _SECTION_BYTES))
-    return Plan(1 << min(share // 8, wanted, 2**29).bit_length() - 1)
+    return Plan(min(1 << (share // 8).bit_length() - 1, _wanted_block_bytes(corpus_bytes)))

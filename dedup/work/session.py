@@ -71,9 +71,9 @@ def _workers(
     with ExitStack() as stack:
         cluster = None
         if client is not None or settings.scheduler:
-            cluster = stack.enter_context(connected(client, settings.scheduler))
+            cluster = stack.enter_context(connected(client, settings.scheduler, progress))
         count = cluster.threads_per_process if cluster else settings.workers or sizes.usable_cores()
-        limit = settings.memory_limit or sizes.default_memory_limit(count)
+        limit = settings.memory_limit or sizes.default_memory_limit(count, corpus_bytes)
         if limit < sizes.LEAST_BYTES:
             progress.note(
                 f"the program alone takes up to {sizes.LEAST_BYTES // 10**6} MB, so this run uses "

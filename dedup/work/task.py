@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import xxhash
 
-from dedup.work.folder import Folder, checksum
+from dedup.work.folder import Folder, local_checksum
 
 # Raise this whenever a work file's layout or meaning changes: older files are then not reused.
 FORMAT = 1
@@ -81,7 +81,7 @@ class Task:
         with self._folder(in_output).landing(name) as draft:
             yield draft
             self.check()
-            stored = Stored(name, in_output, os.path.getsize(draft), checksum(pa.OSFile(draft)))
+            stored = Stored(name, in_output, os.path.getsize(draft), local_checksum(draft))
         self.files[label] = stored
 
     def open(self, file: Stored, *, whole: bool = False) -> pa.NativeFile:
@@ -89,8 +89,10 @@ class Task:
         return self._folder(file.in_output).open(file.name, file.size, whole=whole)
 
     def _intact(self, file: Stored) -> bool:
+        self.check()
         try:
-            return checksum(self.open(file)) == file.checksum
+            with self._folder(file.in_output).fetched(file.name) as path:
+                return local_checksum(path) == file.checksum
         except FileNotFoundError:
             return False
 

@@ -160,7 +160,8 @@ def write_part(
             ledger = _ledger(task, block, index, removed, files, layout)
             ledgers.put(block.number, ledger)
             (fates, tokens), [sizes] = vectors(ledger, "fate", "tokens"), vectors(index, "size")
-            for total, values in zip(totals, (1, tokens, np.maximum(sizes, 0)), strict=True):
+            amounts = np.ones_like(tokens), tokens, np.maximum(sizes, 0)
+            for total, values in zip(totals, amounts, strict=True):
                 np.add.at(total, fates, values)
             nulls += 0 if part.reference else int((sizes == NULL_SIZE).sum())
             masks.append(fates == KEPT)

@@ -1,0 +1,230 @@
+"""sixnd beside the copy floor and its peers. Prints the tables of docs/performance.md.
+
+    python benchmarks/speed.py [--rounds 3] [--home .bench] [PART ...]
+
+Builds the corpora from Debian 12 packages (run `apt-get update` first), and installs each tool in
+an environment of its own, all under --home.
+"""
+
+import argparse
+import json
+import shutil
+import statistics
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import (
+    HERE,
+    Command,
+    Cost,
+    corpus,
+    environment,
+    folder_bytes,
+    hardware,
+    measure,
+    medians,
+    print_table,
+    project_environment,
+    tools_environment,
+)
+
+PEERS = {
+    "rensa": ("rensa_batch.py", ["rensa"]),
+    "Daft": ("daft_minhash.py", ["daft"]),
+    "datasketch": ("datasketch_lsh.py", ["datasketch"]),
+    "datatrove": ("datatrove_minhash.py", ["datatrove", "regex", "orjson", "spacy", "tokenizers"]),
+}
+FAST_PEERS = ("rensa", "Daft")
+COST_COLUMNS = ["wall s", "CPU s", "peak MB"]
+TEXT_BYTES = (
+    "import sys, pyarrow.compute as pc, pyarrow.parquet as pq;"
+    "print(pc.sum(pc.binary_length(pq.read_table(sys.argv[1], columns=['text'])['text'])))"
+)
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@dataclass(frozen=True)
+class Bench:
+    home: Path
+    rounds: int
+    project: Path
+    python: Path  # of the environment with the tools
+
+    def corpus(self, name: str) -> Path:
+        maker: Command = [self.python, HERE / "build_corpus.py", "bench"]
+        if name == "tenfold":
+            maker = [self.python, HERE / "scale_corpus.py", self.corpus("bench")]
+        elif name != "bench":
+            maker = [self.python, HERE / "script_corpus.py", name, self.corpus("bench")]
+        return corpus(self.home, name, maker)
+
+    def sixnd(self, name: str, label: str, *options: str) -> tuple[Command, Path]:
+        """Later options override the usual ones."""
+        out = self.home / "out" / label
+        usual = ["--ngram", "5", "--tokenizer", "words", "--workers", "2"]
+        command: Command = [self.project / "sixnd", "dedup", self.corpus(name), "--out", out]
+        return [*command, *usual, *options], out
+
+    def script(self, python: Path, script: Path, source: Path, label: str) -> tuple[Command, Path]:
+        out = self.home / "out" / label
+        return [python, script, source, out], out
+
+    def grade(self, out: Path, ngram: int = 5, threshold: float = 0.8) -> dict[str, float]:
+        cleaned = out / "data" if (out / "data").exists() else out
+        terms = ["--ngram", str(ngram), "--threshold", str(threshold)]
+        printed = output_of(self.python, HERE / "judge.py", self.corpus("bench"), cleaned, *terms)
+        return dict(json.loads(printed))
+
+
+def compare_peers(bench: Bench, name: str) -> dict[str, Cost]:
+    source = bench.corpus(name)
+    runs = {"copy floor": bench.script(bench.python, HERE / "copy_floor.py", source, "floor")}
+    runs["sixnd"] = bench.sixnd(name, "sixnd")
+    runs["sixnd, one worker"] = bench.sixnd(name, "one", "--workers", "1")
+    labels = {}
+    for peer in PEERS if name == "bench" else FAST_PEERS:
+        script, packages = PEERS[peer]
+        python = environment(bench.home, peer, [*packages, "pyarrow", "numpy", "xxhash"]) / "python"
+        version = f"import importlib.metadata as m; print(m.version({packages[0]!r}))"
+        labels[peer] = f"{peer} {output_of(python, '-c', version).strip()}"
+        runs[peer] = bench.script(python, HERE / "peers" / script, source, peer)
+    costs = medians(runs, bench.rounds)
+
+    rows = []
+    for tool, cost in costs.items():
+        row = [labels.get(tool, tool), *cost.cells]
+        row.append(f"{cost.wall_seconds / costs['copy floor'].wall_seconds:.2f}")
+        if name == "bench":
+            grade = {} if tool == "copy floor" else bench.grade(runs[tool][1])
+            row += [
+                f"{grade[key]:,}" if grade else "" for key in ("removed", "unjustified", "recall")
+            ]
+        rows.append(row)
+    graded = ["removed", "unjustified", "recall"] if name == "bench" else []
+    print_table(f"The {name} corpus", ["", *COST_COLUMNS, "× floor", *graded], rows)
+    return costs
+
+
+def peers(bench: Bench) -> None:
+    small, large = compare_peers(bench, "bench"), compare_peers(bench, "tenfold")
+    ours, survivors = large["sixnd"], bench.home / "out/sixnd/data"
+    copy, copied = bench.script(bench.python, HERE / "copy_floor.py", survivors, "floor")
+    measure(copy, copied)
+    ratios = {
+        "Wall time over rensa's": ours.wall_seconds / large["rensa"].wall_seconds,
+        "Wall time over the copy floor's": ours.wall_seconds / large["copy floor"].wall_seconds,
+        "Speed of two workers over one": large["sixnd, one worker"].wall_seconds
+        / ours.wall_seconds,
+        "Wall time over the bench corpus's": ours.wall_seconds / small["sixnd"].wall_seconds,
+        "Peak memory over the bench corpus's": ours.peak_bytes / small["sixnd"].peak_bytes,
+        "Output size over the floor's, same rows": folder_bytes(survivors) / folder_bytes(copied),
+    }
+    print_table(
+        "sixnd on the tenfold corpus", ["", "ratio"], ((k, f"{v:.2f}") for k, v in ratios.items())
+    )
+    stages = {**ours.stages, "start, report, exit": ours.wall_seconds - sum(ours.stages.values())}
+    print_table(
+        "Its time by stage", ["", *stages], [["wall s", *(f"{s:.1f}" for s in stages.values())]]
+    )
+    print(f"Scratch: {ours.scratch_bytes / 1e9:.2f} GB\n")
+
+
+def texts(bench: Bench) -> None:
+    variants = {
+        "English, 5-grams": ("bench", "5"),
+        "English, 3-grams": ("bench", "3"),
+        "Russian, 5-grams": ("russian", "5"),
+        "Chinese, 5-grams": ("chinese", "5"),
+    }
+    runs = {k: bench.sixnd(name, name + n, "--ngram", n) for k, (name, n) in variants.items()}
+    rows, first = [], 0.0
+    for label, cost in medians(runs, bench.rounds).items():
+        name, ngram = variants[label]
+        size = int(output_of(bench.python, "-c", TEXT_BYTES, bench.corpus(name)))
+        first = first or cost.wall_seconds / size
+        grade = bench.grade(runs[label][1], int(ngram)) if name == "bench" else {}
+        ratio = f"{cost.wall_seconds / size / first:.2f}"
+        graded = [grade.get("unjustified", ""), grade.get("recall", "")]
+        rows.append([label, f"{size / 1e6:.0f}", *cost.cells, ratio, *graded])
+    columns = ["", "text MB", *COST_COLUMNS, "wall a byte", "unjustified", "recall"]
+    print_table("Other shingles and scripts", columns, rows)
+
+
+def tokens(bench: Bench) -> None:
+    added, loading, encoding = [], [], []
+    for _ in range(2 * bench.rounds + 1):
+        words = measure(*bench.sixnd("bench", "words"))
+        gpt2 = measure(*bench.sixnd("bench", "gpt2", "--tokenizer", "openai-community/gpt2"))
+        added.append(gpt2.wall_seconds - words.wall_seconds)
+        alone = output_of(
+            bench.project / "python", HERE / "tokenizers_alone.py", bench.corpus("bench")
+        )
+        loading.append(float(alone.split()[0]))
+        encoding.append(float(alone.split()[1]))
+    ours, load, encode = map(statistics.median, (added, loading, encoding))
+    columns = ["added to sixnd", "tokenizers alone: loading", "encoding", "ratio"]
+    row = [f"{figure:.2f}" for figure in (ours, load, encode, ours / (load + encode))]
+    print_table("Counting GPT-2 tokens, wall seconds", columns, [row])
+
+
+def sweep(bench: Bench) -> None:
+    command, out = bench.sixnd("bench", "sweep", "--ngram", "3", "--sweep", "0.5,0.6,0.7,0.8,0.9")
+    cost = measure(command, out)
+    found = json.loads((out / "report.json").read_text())["dedup"]
+    rows = []
+    for point in found["sweep"]:
+        removed = found["documents"]["input"] - point["documents"]
+        by_rule = bench.grade(out, 3, point["threshold"])["rule_removes"]
+        rows.append(
+            [point["threshold"], f"{removed:,}", f"{by_rule:,}", f"{removed / by_rule - 1:.2%}"]
+        )
+    columns = ["threshold", "sixnd removes", "the rule removes", "difference"]
+    print_table(
+        f"A sweep of the bench corpus, 3-grams, in {cost.wall_seconds:.1f} s", columns, rows
+    )
+
+
+def start(bench: Bench) -> None:
+    out, sixnd = bench.home / "out/start", bench.project / "sixnd"
+    page = bench.sixnd("bench", "page", "--group-by", "source", "--sweep", "0.7,0.9")
+    measure(*page)
+    commands: dict[str, Command] = {
+        "`sixnd --help`": [sixnd, "--help"],
+        "`sixnd budget`": [sixnd, "budget", "--params", "70B", "--tokens", "15T"],
+        "`sixnd report` on the bench corpus": [sixnd, "report", page[1]],
+        "`sixnd demo`": [sixnd, "demo", "--out", out],
+    }
+    costs = medians({label: (command, out) for label, command in commands.items()}, bench.rounds)
+    with tempfile.TemporaryDirectory() as empty:
+        cold = measure(commands["`sixnd demo`"], out, {"NUMBA_CACHE_DIR": empty})
+    costs["`sixnd demo`, compiling the kernels"] = cold
+    print_table(
+        "Short commands", ["", "wall s"], ((k, f"{c.wall_seconds:.2f}") for k, c in costs.items())
+    )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (peers, texts, tokens, sweep, start)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--home", type=Path, default=HERE.parent / ".bench")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(parts):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    home = args.home.resolve()
+    bench = Bench(home, args.rounds, project_environment(home), tools_environment(home) / "python")
+    measure(*bench.sixnd("bench", "sixnd"))  # compiles the kernels
+    print(f"{hardware()}; medians of {args.rounds} rounds.\n")
+    for name in args.parts or parts:
+        parts[name](bench)
+    shutil.rmtree(home / "out")
+
+
+if __name__ == "__main__":
+    main()

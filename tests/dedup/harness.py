@@ -1,0 +1,31 @@
+"""Runs the engine for tests, with pieces so small that a few hundred rows go out of core."""
+
+from contextlib import nullcontext
+from unittest import mock
+
+from dedup import DedupSettings, deduplicate
+from dedup.work.plan import Plan
+from tests.dedup.reference import Answer
+
+# With a band for each permutation, MinHash misses no pair that a test can expect to meet.
+EXHAUSTIVE = {"bands": 128, "rows": 1, "bucket_limit": 10_000}
+
+
+def pieces_of(block_bytes):
+    if block_bytes is None:
+        return nullcontext()
+    return mock.patch("dedup.work.plan.plan_for", return_value=Plan(block_bytes))
+
+
+def run(inputs, out=None, *, block_bytes=None, progress=None, client=None, **options):
+    settings = DedupSettings(**{"tokenizer": "words"} | options)
+    with pieces_of(block_bytes):
+        return deduplicate(inputs, out, settings, progress=progress, client=client)
+
+
+def answer(inputs, out, **options):
+    return Answer.of(out, run(inputs, out, **options))
+
+
+def files_in(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}

@@ -1,0 +1,202 @@
+"""A run that was stopped goes on from what it had finished, and trusts nothing else."""
+
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dedup import Progress
+from dedup.errors import InputError, StorageError
+from dedup.work import session
+from tests.dedup.harness import files_in, run
+from tests.dedup.reference import Answer, mixed_rows, write_shards
+
+OPTIONS = {"keep": "max:score", "block_bytes": 2**15, "workers": 2}
+STAGES = [
+    "read",
+    "rank: sample",
+    "rank: deal",
+    "rank: sort",
+    "exact: deal",
+    "exact: match",
+    "exact: mark",
+    "sketch",
+    "candidates: buckets",
+    "candidates: components",
+    "verify: gather",
+    "verify: compare",
+    "removals: trace",
+    "removals: name",
+    "write",
+    "write: join",
+    "findings",
+]
+ROWS = mixed_rows(360, seed=8)
+
+KILLED_RUN = """
+import json, os, signal, sys
+from dedup import Progress
+from tests.dedup.harness import run
+
+class Killer(Progress):
+    def advance(self, stage, done, total):
+        if (stage, done) == (sys.argv[3], 1):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+run(sys.argv[1], sys.argv[2], progress=Killer(), **json.loads(sys.argv[4]))
+"""
+
+
+def killed_in(stage, corpus, out, **options):
+    command = [sys.executable, "-c", KILLED_RUN, corpus, out, stage, json.dumps(OPTIONS | options)]
+    assert subprocess.run(command, cwd=Path(__file__).parents[2]).returncode == -signal.SIGKILL
+
+
+def interrupted_in(stage, corpus, out, **options):
+    class Interrupter(Progress):
+        def advance(self, name, done, total):
+            if (name, done) == (stage, 1):
+                raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(corpus, out, progress=Interrupter(), **OPTIONS | options)
+
+
+def redone(result):
+    return {stage.name: stage.tasks - stage.reused for stage in result.stages}
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return Answer.by_rule(ROWS, keep="max:score")
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    return write_shards(tmp_path / "in", ROWS, 3)
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_kill_in_any_stage(corpus, out, expected, stage):
+    killed_in(stage, corpus, out)
+    assert not (out / "report.json").exists()
+    result = run(corpus, out, **OPTIONS)
+    assert Answer.of(out, result) == expected
+    assert [each.name for each in result.stages] == STAGES
+    assert not any(redone(result)[earlier] for earlier in STAGES[: STAGES.index(stage)])
+    assert result.stages[STAGES.index(stage)].reused >= 1
+    assert sorted(os.listdir(out)) == ["README.md", "data", "removed", "report.json"]
+
+
+def test_a_kill_with_everything_on_s3(s3, corpus, expected):
+    out, options = f"{s3}/resume/out", {"work_dir": f"{s3}/resume/work", "block_bytes": 2**18}
+    killed_in("sketch", corpus, out, **options)
+    result = run(corpus, out, **OPTIONS | options)
+    assert (result.tokens.kept, redone(result)["read"]) == (expected.tokens, 0)
+
+
+def test_ctrl_c_with_no_output_folder(corpus, expected):
+    interrupted_in("verify: gather", corpus, None)
+    result = run(corpus, **OPTIONS | {"workers": 1})
+    assert (result.tokens.kept, redone(result)["sketch"]) == (expected.tokens, 0)
+
+
+def test_a_full_disk(corpus, out, expected, monkeypatch):
+    replace = os.replace
+
+    def fill_up(draft, target):
+        if "gather" in target:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), target)
+        replace(draft, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", fill_up)
+        with pytest.raises(StorageError, match=r"No space left.*run the same command again"):
+            run(corpus, out, **OPTIONS)
+    result = run(corpus, out, **OPTIONS)
+    assert (Answer.of(out, result), redone(result)["sketch"]) == (expected, 0)
+
+
+@pytest.mark.parametrize("damage", ["flipped", "cut short", "deleted"])
+@pytest.mark.parametrize("receipts", [False, True])
+def test_damaged_files_are_made_again(corpus, out, expected, damage, receipts):
+    interrupted_in("findings", corpus, out)
+    for folder in [*(out / ".sixnd/work").iterdir(), out / "data", out / "removed"]:
+        chosen = [p for p in sorted(folder.iterdir()) if (p.suffix == ".receipt") == receipts]
+        for path in chosen[:1]:
+            content = bytearray(path.read_bytes())
+            content[len(content) // 2] ^= 1
+            path.write_bytes(content if damage == "flipped" else content[:-9])
+            if damage == "deleted":
+                path.unlink()
+    result = run(corpus, out, **OPTIONS)
+    assert Answer.of(out, result) == expected
+    assert (redone(result)["read"], redone(result)["sketch"]) == (1, 1)
+
+
+@pytest.mark.parametrize("change", ["changed", "added", "missing"])
+def test_a_change_of_shards_is_noticed_and_spares_the_others(corpus, out, change):
+    interrupted_in("findings", corpus, out, keep="first", block_bytes=None)
+    fresh = mixed_rows(120, seed=9, prefix="fresh")
+    rows = {"changed": ROWS[:240] + fresh, "added": ROWS + fresh, "missing": ROWS[:240]}[change]
+    if change == "missing":
+        (corpus / "002.parquet").unlink()
+    else:
+        [new] = write_shards(corpus.parent / "fresh", fresh).iterdir()
+        new.rename(corpus / ("002.parquet" if change == "changed" else "003.parquet"))
+    result = run(corpus, out)
+    assert Answer.of(out, result) == Answer.by_rule(rows)
+    assert redone(result)["read"] == redone(result)["sketch"] == (change != "missing")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"threshold": 0.79}, {"ngram": 2}, {"keep": "min:score"}, {"within": "crawl"}],
+    ids=str,
+)
+def test_changed_settings_are_noticed(corpus, out, expected, change):
+    interrupted_in("findings", corpus, out)
+    found = Answer.of(out, run(corpus, out, **OPTIONS | change))
+    assert found == Answer.by_rule(ROWS, **{"keep": "max:score"} | change) != expected
+
+
+def test_an_interrupted_rerun_leaves_the_earlier_output_until_it_writes(corpus, out):
+    run(corpus, out)
+    before = files_in(out)
+    interrupted_in("removals: name", corpus, out)
+    assert before.items() <= files_in(out).items()
+    interrupted_in("write", corpus, out)
+    assert not (out / "report.json").exists()
+
+
+def test_a_bad_shard_does_not_cost_a_long_run_its_work(corpus, out, expected, monkeypatch):
+    bad = corpus / "zzz.jsonl"
+    bad.write_text('{"text": "fine", "score": 1}\nbroken\n')
+    with pytest.raises(InputError):
+        run(corpus, out, **OPTIONS)
+    assert not out.exists()
+    monkeypatch.setattr(session, "_WORTH_KEEPING_BYTES", 0)
+    with pytest.raises(InputError):
+        run(corpus, out, **OPTIONS | {"workers": 1})
+    bad.unlink()
+    result = run(corpus, out, **OPTIONS)
+    assert (Answer.of(out, result), redone(result)["read"]) == (expected, 0)
+
+
+def test_a_work_folder_keeps_the_users_files_and_loses_ours(corpus, out, tmp_path):
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work/notes.txt").write_text("mine")
+    interrupted_in("sketch", corpus, out, work_dir=str(tmp_path / "work"))
+    assert len(files_in(tmp_path / "work")) > 1
+    run(corpus, out, work_dir=tmp_path / "work", **OPTIONS)
+    assert os.listdir(tmp_path / "work") == ["notes.txt"]
