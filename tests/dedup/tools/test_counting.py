@@ -1,0 +1,44 @@
+import gzip
+import threading
+
+import pytest
+
+from dedup import DedupError, DedupSettings, count
+from dedup.tools import counting
+from tests.dedup.reference import mixed_rows, tokens_of, write_shards
+
+
+@pytest.mark.parametrize(("workers", "shards"), [(1, 1), (4, 1), (3, 7)])
+def test_counts_equal_a_direct_count(tmp_path, monkeypatch, workers, shards):
+    monkeypatch.setattr(counting, "_BATCH_BYTES", 2000)
+    rows = [*mixed_rows(300, 1), {"text": "日本語 café"}, {"text": None}]
+    texts = [row["text"] for row in rows if row["text"] is not None]
+    settings = DedupSettings(tokenizer="words", extra_tokens=2, workers=workers, within="unused")
+    result = count(write_shards(tmp_path, rows, shards), settings)
+    assert (result.documents, result.null, result.shards) == (302, 302 - len(texts), shards)
+    assert result.bytes == len("".join(texts).encode())
+    assert result.tokens == tokens_of(rows) + 2 * len(texts)
+
+
+def test_one_gzip_file_is_shared_among_the_workers(tmp_path, monkeypatch):
+    (tmp_path / "a.txt.gz").write_bytes(gzip.compress(b"one two three\n" * 300_000))
+    measure, together, met = counting._measure, threading.Barrier(3, timeout=60), set()
+
+    def meet_first(*arguments):
+        if threading.get_ident() not in met:
+            met.add(threading.get_ident())
+            together.wait()
+        return measure(*arguments)
+
+    monkeypatch.setattr(counting, "_measure", meet_first)
+    assert count(tmp_path, DedupSettings(tokenizer="words", workers=3)).tokens == 900_000
+    assert len(met) == 3
+
+
+def test_a_fault_in_one_shard_stops_every_worker(tmp_path):
+    write_shards(tmp_path, mixed_rows(50, 1), 5)
+    (tmp_path / "002.txt").write_bytes(b"fine\n\xff\n")
+    threads = threading.active_count()
+    with pytest.raises(DedupError, match=r"002\.txt, line 2"):
+        count(tmp_path, DedupSettings(tokenizer="words", workers=4))
+    assert threading.active_count() == threads
