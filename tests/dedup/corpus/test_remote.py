@@ -81,7 +81,7 @@ def test_a_missing_driver_names_the_extra(monkeypatch):
         raise ImportError("Please install gcsfs")
 
     monkeypatch.setattr(fsspec.core, "url_to_fs", missing)
-    with pytest.raises(InputError, match=r'pip install "sixnd\[gcs\]"'):
+    with pytest.raises(InputError, match=r'pip install "\.\[gcs\]"'):
         find(["gs://bucket/corpus"])
 
 
