@@ -116,7 +116,7 @@ class DedupSettings(BaseModel):
     memory_limit: ByteSize | None = Field(
         default=None,
         gt=0,
-        description="Memory for the run, such as 4GB; by default it suits the workers and the corpus.",
+        description="Memory for the run, such as 4GB; by default what workers and corpus need.",
     )
     work_dir: Location | None = Field(
         default=None,

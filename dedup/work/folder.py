@@ -92,7 +92,7 @@ class Folder:
 
     def read(self, name: str) -> bytes | None:
         """The file's bytes, or None if there is no such file."""
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, NotADirectoryError):
             if self.local:
                 with open(f"{self.url}/{name}", "rb") as file:
                     return file.read()

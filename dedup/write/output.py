@@ -29,7 +29,7 @@ class Output:
         self._claimed: set[str] = set()
 
     def _listed(self, name: str) -> list[str]:
-        with suppress(ValueError, TypeError, KeyError):
+        with suppress(ValueError, TypeError, KeyError, OSError):
             return [*json.loads(self.folder.read(name) or b"")["run"]["files"]]
         return []
 
