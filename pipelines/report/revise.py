@@ -15,7 +15,6 @@ def with_budget(report: dict[str, Any], given: Mapping[str, Any]) -> dict[str, A
     settings = BudgetSettings.model_validate(overridden(stored, given))
     budget = estimate(settings, tokens=tokens["kept"], raw_tokens=tokens["input"])
     return report | {"budget": budget.to_dict()}
-from pipelines.config import overridden
 
 
 def without_excerpts(report: dict[str, Any]) -> dict[str, Any]:

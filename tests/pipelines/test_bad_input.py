@@ -60,6 +60,7 @@ def test_bad_input(refused, command, arguments, cause):
         (["--out", "."], "holds the input"),
         (["--out", "mine"], "thesis.tex"),
         (["--out", "table.csv"], "is a file"),
+        (["--out", "table.csv/out"], "table.csv"),
         (["--out", ""], "--out is empty"),
         (["--out", "out", "--threshold", "80"], "--threshold: input should be less than or equal"),
         (["--out", "out", "--keep", "max:stars"], "no column 'stars'"),
