@@ -1,5 +1,6 @@
 """Views between Arrow and NumPy. pyarrow's own import pandas, which costs a run 0.4 s."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,20 +28,34 @@ def to_numpy(array: pa.Array | pa.ChunkedArray) -> Array:
     return np.frombuffer(data, dtype, len(array), array.offset * dtype.itemsize if data else 0)
 
 
-def from_numpy(values: Array) -> pa.Array:
-    """Return a numeric or boolean vector as an Arrow array."""
+def from_numpy(values: Array, valid: Array | None = None) -> pa.Array:
+    """Return a numeric or boolean vector as an Arrow array, null where `valid` is false."""
     if values.dtype == np.bool_:
-        kind, data = pa.bool_(), np.packbits(values, bitorder="little")
+        kind, data = pa.bool_(), _bits(values)
     else:
-        kind, data = _ARROW_TYPES[values.dtype], np.ascontiguousarray(values)
-    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(data)], 0)
+        kind, data = _ARROW_TYPES[values.dtype], pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(kind, len(values), [None if valid is None else _bits(valid), data])
 
 
-def from_bytes(values: list[bytes]) -> pa.Array:
+def from_offsets(data: bytes, offsets: Array, valid: Array | None = None) -> pa.Array:
+    """Return a large_binary array over `data`, without copying it."""
+    buffers = [None if valid is None else _bits(valid), pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+
+
+def from_bytes(values: list[bytes], valid: Array | None = None) -> pa.Array:
     """Return byte strings as a large_binary array."""
-    offsets = np.cumsum([0, *map(len, values)], dtype=np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(values))]
-    return pa.Array.from_buffers(pa.large_binary(), len(values), buffers)
+    return from_offsets(b"".join(values), np.cumsum([0, *map(len, values)], dtype=np.int64), valid)
+
+
+def from_strings(values: Sequence[str | None]) -> pa.Array:
+    """Return strings and nulls as a large_string array."""
+    valid = np.array([value is not None for value in values], np.bool_)
+    return from_bytes([(value or "").encode() for value in values], valid).view(pa.large_string())
+
+
+def _bits(flags: Array) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
 def contiguous(array: pa.ChunkedArray) -> pa.Array:
@@ -56,11 +71,19 @@ def record_batch(columns: dict[str, Array | pa.Array]) -> pa.RecordBatch:
 
 def byte_offsets(array: pa.Array) -> Array:
     """Return where each value of a string or binary array starts, and where the last ends."""
+    if not len(array):  # Arrow lets an empty array go without offsets
+        return np.zeros(1, np.int64)
     large = pa.types.is_large_string(array.type) or pa.types.is_large_binary(array.type)
     offsets = np.frombuffer(array.buffers()[1], np.uint8)
     width = 8 if large else 4
     span = offsets[array.offset * width : (array.offset + len(array) + 1) * width]
     return span.view(np.int64 if large else np.int32).astype(np.int64)
+
+
+def value_bytes(array: pa.Array) -> pa.Buffer:
+    """Return the bytes of a string or binary array's values, one after another."""
+    offsets = byte_offsets(array)
+    return array.buffers()[2][offsets[0] : offsets[-1]]
 
 
 def pooled(count: int, dtype: npt.DTypeLike) -> Array:

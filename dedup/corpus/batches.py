@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dedup.corpus import arrays
+from dedup import arrays
 from dedup.corpus.shard import MAX_DOCUMENT_BYTES
 
 MAX_BATCH_ROWS = 16_384
@@ -16,7 +16,7 @@ Parts = Iterable[tuple[pa.RecordBatch, NDArray[np.bool_]]]
 
 def first_fault(texts: pa.Array) -> tuple[int, str] | None:
     """The first text that cannot be a document, and what to say of it."""
-    sizes = np.diff(arrays.offsets(texts))
+    sizes = np.diff(arrays.byte_offsets(texts))
     if sizes.max(initial=0) > MAX_DOCUMENT_BYTES:
         row = int(np.argmax(sizes > MAX_DOCUMENT_BYTES))
         return row, (
@@ -136,7 +136,7 @@ def _weight(array: pa.Array) -> int:
         return int(array.nbytes)
     size = int(array.indices.nbytes)
     if array.type.value_type in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
-        lengths = arrays.from_numpy(np.diff(arrays.offsets(array.dictionary)))
+        lengths = arrays.from_numpy(np.diff(arrays.byte_offsets(array.dictionary)))
         size += lengths.take(array.indices).sum().as_py() or 0
     return size
 

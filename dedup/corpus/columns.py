@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from dedup.corpus import arrays
+from dedup import arrays
 from dedup.corpus.layouts import partitions
 from dedup.corpus.shard import Columns, Shard
 from dedup.errors import InputError

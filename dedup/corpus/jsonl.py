@@ -15,7 +15,8 @@ import pyarrow.compute as pc
 import pyarrow.json as arrow_json
 from numpy.typing import NDArray
 
-from dedup.corpus import arrays, lines
+from dedup import arrays
+from dedup.corpus import lines
 from dedup.corpus.columns import missing_column
 from dedup.corpus.layouts import partitions
 from dedup.corpus.lines import Lines
@@ -66,7 +67,7 @@ def parse_whole(block: Lines, kinds: dict[str, pa.DataType]) -> dict[str, pa.Arr
     """What `parse_each` would give, or None unless the block is certain to be regular."""
     if not _braced(block.content):
         return None
-    data = arrays.data(block.content)
+    data = arrays.value_bytes(block.content)
     paths = {tuple(name.split(".")): kind for name, kind in kinds.items()}
     paths |= {(name,): kind for name, kind in kinds.items()}
     try:
@@ -130,7 +131,7 @@ def _check_keys(shard: Shard, columns: Columns) -> None:
     seen: dict[str, None] = {}
     started = False
     for block in lines.read(Piece(shard, 0, shard.size_bytes), _SEARCH_BYTES):
-        data = arrays.data(block.content).to_pybytes()
+        data = arrays.value_bytes(block.content).to_pybytes()
         if started and not any(_may_have(data, name) for name in wanted):
             continue
         for row in range(len(block.content)):
@@ -218,7 +219,7 @@ def _text(value: Any) -> str:
 
 def _braced(content: pa.Array) -> bool:
     """Arrow ignores line ends. If each line is `{...}`, no object can span two of them."""
-    codes, bounds = np.frombuffer(content.buffers()[2], np.uint8), arrays.offsets(content)
+    codes, bounds = np.frombuffer(content.buffers()[2], np.uint8), arrays.byte_offsets(content)
     last = bounds[1:] - 1
     last -= codes[last] == lines.LF
     last -= codes[last] == lines.CR

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dedup.corpus import arrays, storage
+from dedup import arrays
+from dedup.corpus import storage
 from dedup.corpus.batches import MAX_BATCH_ROWS, first_fault, first_invalid
 from dedup.corpus.shard import MAX_DOCUMENT_BYTES, Piece, Shard
 from dedup.errors import InputError
@@ -85,7 +86,7 @@ def write(shard: Shard, kept: Iterator[pa.RecordBatch], path: str) -> None:
         # Starts the gzip member or zstd frame, which a file with no lines needs too.
         sink.write(b"")
         for batch in kept:
-            sink.write(arrays.data(batch.column(LINE)))
+            sink.write(arrays.value_bytes(batch.column(LINE)))
 
 
 def join(parts: Iterable[str], path: str) -> None:
@@ -141,7 +142,7 @@ def _bounds(block: bytes, *, last: bool) -> NDArray[np.int64]:
 
 
 def _lines(piece: Piece, block: bytes, bounds: NDArray[np.int64], first: int) -> Lines:
-    stored = arrays.from_offsets(block, bounds, pa.large_binary())
+    stored = arrays.from_offsets(block, bounds)
     content = stored.view(pa.large_string())
     numbers = np.arange(first, first + len(stored))
     if (lengths := np.diff(bounds)).max() > MAX_LINE_BYTES:
@@ -152,7 +153,9 @@ def _lines(piece: Piece, block: bytes, bounds: NDArray[np.int64], first: int) ->
     # Files joined with `cat` have a byte-order mark in front of later lines too.
     if (np.frombuffer(block, np.uint8)[bounds[:-1]] == BOM_UTF8[0]).any():
         content = pc.utf8_ltrim(content, BOM_UTF8.decode())
-    filled = ~arrays.to_flags(pc.ascii_is_space(content)) & (np.diff(arrays.offsets(content)) > 0)
+    filled = ~arrays.to_numpy(pc.ascii_is_space(content)) & (
+        np.diff(arrays.byte_offsets(content)) > 0
+    )
     if filled.all():
         return Lines(piece, stored, content, numbers)
     mask = arrays.from_numpy(filled)

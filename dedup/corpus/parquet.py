@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dedup.corpus import arrays, batches, footer, storage
+from dedup import arrays
+from dedup.corpus import batches, footer, storage
 from dedup.corpus.columns import INT96_MARK, check_schema, locate
 from dedup.corpus.shard import Columns, Piece, Shard
 from dedup.errors import InputError
@@ -202,5 +203,5 @@ def _longest_entry(source: Source, group: int, leaf: int) -> int:
         if entries is None:
             break
         if len(entries):
-            return int(np.diff(arrays.offsets(entries.cast(pa.large_binary()))).max()) or 1
+            return int(np.diff(arrays.byte_offsets(entries.cast(pa.large_binary()))).max()) or 1
     return 1
