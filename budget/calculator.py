@@ -17,15 +17,20 @@ from budget.settings import BudgetSettings
 
 
 def estimate(
-    settings: BudgetSettings, *, tokens: int | None = None, raw_tokens: int | None = None
+    settings: BudgetSettings,
+    *,
+    tokens: int | None = None,
+    raw_tokens: int | None = None,
+    model: Model | None = None,
 ) -> Budget:
     """Work out the budget of a run, solving for whatever the settings leave out.
 
     `tokens` is a corpus's count of unique tokens, in place of `settings.tokens`. It may be 0, which
     gives a budget of no FLOPs and a warning. `raw_tokens` is the count before deduplication, and
-    adds the comparison of the two. Raises BudgetError for anything that the user can mend.
+    adds the comparison of the two. `model` is an earlier budget's count of `settings.model`, whose
+    config is then not read again. Raises BudgetError for anything that the user can mend.
     """
-    device, fleet, model = _resolve(settings, corpus=tokens is not None)
+    device, fleet, model = _resolve(settings, model, corpus=tokens is not None)
     unique_tokens = settings.tokens if tokens is None else tokens
     _check_counts(unique_tokens, raw_tokens)
     total = model.params if model else settings.params
@@ -74,10 +79,12 @@ def check(settings: BudgetSettings) -> None:
 
     Call it before the work of counting a corpus.
     """
-    _resolve(settings, corpus=True)
+    _resolve(settings, None, corpus=True)
 
 
-def _resolve(settings: BudgetSettings, *, corpus: bool) -> tuple[Device, Fleet, Model | None]:
+def _resolve(
+    settings: BudgetSettings, model: Model | None, *, corpus: bool
+) -> tuple[Device, Fleet, Model | None]:
     if corpus and settings.tokens:
         raise BudgetError(
             "--tokens cannot be given with a corpus, whose own count is used; "
@@ -91,7 +98,7 @@ def _resolve(settings: BudgetSettings, *, corpus: bool) -> tuple[Device, Fleet, 
         )
     device = choose_device(settings)
     fleet = build_fleet(settings, device)
-    return device, fleet, load_model(settings.model) if settings.model else None
+    return device, fleet, (model or load_model(settings.model)) if settings.model else None
 
 
 def _check_counts(tokens: int | None, raw_tokens: int | None) -> None:

@@ -68,6 +68,11 @@ def _law_assumptions(budget: Budget) -> Iterator[str]:
     law = LAWS[budget.settings.law]
     if budget.active_params != budget.params:
         yield "The scaling laws were fitted on dense models; here they see the active parameters."
+    if budget.epochs > 1 and not _solved_with_repeats(budget):
+        yield (
+            "The compute-optimal size and the verdict count repeated tokens as fresh ones. "
+            '"Best on this corpus" allows for what repeats are worth.'
+        )
     if law.fit or budget.repeats:
         yield "A loss is on its authors' data and tokenizer: compare losses within one fit only."
     if not _law_chose_the_run(budget):

@@ -62,6 +62,11 @@ def format_money(usd: float) -> str:
     return f"${format_number(usd, 3)}"
 
 
+def format_price(usd: float) -> str:
+    """A rate, whose fractions of a cent count: $2.50, $0.125."""
+    return f"${usd:,.2f}" if round(usd, 2) == usd else f"${format_number(usd, 6)}"
+
+
 def format_bytes(size: float) -> str:
     """Decimal units, as on an accelerator's label: 512 B, 31.4 GB, 1.12 TB."""
     rounded = _significant(size, 3)

@@ -16,6 +16,7 @@ from budget.formatting import (
     format_money,
     format_number,
     format_percent,
+    format_price,
 )
 from budget.repeats import PLATEAU_GAIN, TOKEN_DECAY
 
@@ -70,15 +71,19 @@ def format_fleet_size(gpus: int | None) -> str:
     return "out of reach" if gpus is None else f"{gpus:,}"
 
 
+def format_model_size(budget: Budget) -> str:
+    size = f"{format_count(budget.params)} parameters"
+    dense = budget.active_params == budget.params
+    return size if dense else f"{size}, {format_count(budget.active_params)} active"
+
+
 def deadline_label(days: float) -> str:
     return f"GPUs for {format_number(days)} day{'' if days == 1 else 's'}"
 
 
 def _run(budget: Budget) -> Table:
     settings, device = budget.settings, budget.device
-    model = f"{format_count(budget.params)} parameters"
-    if budget.active_params != budget.params:
-        model += f", {format_count(budget.active_params)} active"
+    model = format_model_size(budget)
     if budget.model:
         model += f" ({budget.model.model_type}: {budget.params:,} exactly)"
     if budget.basis in _MODEL_BASES:
@@ -92,7 +97,7 @@ def _run(budget: Budget) -> Table:
     if budget.basis == "plateau" and budget.available_flops:
         compute += f" of the {format_number(budget.available_flops, 3)} on offer"
     peak = f"{format_number(device.peak_flops / 1e12, 5)} TFLOP/s dense {device.precision}"
-    price = f"${settings.price:,.2f}" if settings.price >= 0.01 else f"${settings.price:g}"
+    price = format_price(settings.price)
     rows = (
         ("Model", model),
         ("Tokens", tokens),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from dedup.arrays import to_numpy
+from dedup.arrays import contiguous, to_numpy
 from dedup.findings.ledger import EXACT, NEAR
 
 BLOCK_ROWS = 32_768
@@ -15,7 +15,7 @@ class Block:
     """Consecutive rows of the ledger."""
 
     def __init__(self, table: pa.Table) -> None:
-        columns = {name: pa.concat_arrays(table[name].chunks) for name in table.column_names}
+        columns = {name: contiguous(table[name]) for name in table.column_names}
         self.position = to_numpy(columns["position"])
         self.fate = to_numpy(columns["fate"])
         self.tokens = to_numpy(columns["tokens"])

@@ -14,10 +14,12 @@ from budget.formatting import (
     format_money,
     format_number,
     format_percent,
+    format_price,
 )
 from budget.hardware import Accelerator, accelerators, find_accelerator
+from budget.models import load_model
 from budget.quantities import parse_dollars
-from budget.tables import deadline_label, format_fleet_size
+from budget.tables import deadline_label, format_fleet_size, format_model_size
 from pipelines import terminal
 from pipelines.commands.budget import Report
 from pipelines.errors import PipelineError
@@ -68,11 +70,13 @@ def command(
         fp8 = settings.precision == "fp8"
         offers = [(part, None) for part in accelerators() if part.fp8_tflops or not fp8]
     tokens, raw_tokens = (None, None) if report is None else corpus_tokens(report)
+    model = load_model(settings.model) if settings.model else None
     budgets = [
         estimate(
             settings.model_copy(update={"accelerator": part.id, "price": price or settings.price}),
             tokens=tokens,
             raw_tokens=raw_tokens,
+            model=model,
         )
         for part, price in offers
     ]
@@ -122,7 +126,7 @@ def _list(parts: list[Accelerator], json: bool) -> None:
 def _print_prices(budgets: list[Budget]) -> None:
     run = budgets[0]
     title = (
-        f"{format_count(run.params)} parameters on {format_count(run.tokens)} tokens: "
+        f"{format_model_size(run)} on {format_count(run.tokens)} tokens: "
         f"{format_flops(run.flops)}, {format_gpus(run.settings.gpus)}, "
         f"MFU {format_percent(run.mfu)}"
     )
@@ -139,7 +143,7 @@ def _print_prices(budgets: list[Budget]) -> None:
             format_fleet_size(budget.gpus_for_deadline),
             f"{budget.min_gpus:,}",
             format_number(budget.gpu_hours, 3),
-            format_money(budget.settings.price),
+            format_price(budget.settings.price),
             format_money(budget.cost_usd),
             format_money(budget.lower_mfu.cost_usd),
         )

@@ -8,6 +8,7 @@ import typer
 from dedup.findings.model import Difference, Row
 from dedup.result import DedupResult
 from pipelines import terminal
+from pipelines.commands.report import Folder
 from pipelines.errors import PipelineError
 from pipelines.options import Json
 from pipelines.report.fates import Fate, Place, Tracer
@@ -16,9 +17,6 @@ from pipelines.report.sections.certainty import proof
 from pipelines.report.sections.removed import difference_note
 from pipelines.report.wording import counted, row_name, similarity, tightened, visible
 
-Folder = Annotated[
-    str, typer.Argument(metavar="DIR", help="A finished run's --out folder, as a path or a URL.")
-]
 Id = Annotated[
     str | None, typer.Argument(metavar="ID", help="The document's id.", show_default=False)
 ]
@@ -66,16 +64,20 @@ def command(
     for warning in tracer.warnings:
         terminal.print_warning(warning)
     if not count:
+        settings = result.settings
+        rows, unseen = "row", "a row with no id"
+        if settings.against:
+            rows, unseen = "input row", f"{unseen}, or a reference row that matched nothing,"
         raise PipelineError(
-            f"{folder}: no row has {id!r} in the column {result.settings.id_column or 'id'!r}; "
-            "a row with no id is named by --shard and --row"
+            f"{folder}: no {rows} has {id!r} in the column {settings.id_column or 'id'!r}; "
+            f"{unseen} is named by --shard and --row"
         )
 
     if json:
         terminal.print_json({"matches": count, "rows": [asdict(fate) for fate in fates]})
         return
     if count > 1:
-        shown = f"; here are {len(fates):,} (see --limit)" if len(fates) < count else ""
+        shown = f"; showing {len(fates):,} (see --limit)" if len(fates) < count else ""
         terminal.print_line(f"{count:,} rows have this id{shown}.")
     for fate in fates:
         if count > 1:

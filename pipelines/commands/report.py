@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from budget import BudgetSettings
+from dedup.corpus import storage
 from pipelines import terminal
 from pipelines.errors import PipelineError
 from pipelines.options import Given, Json, Options, settings_options
@@ -18,7 +19,7 @@ Folder = Annotated[
 Out = Annotated[
     str | None,
     typer.Option(
-        "--out", metavar="FILE", help="Write here, not to DIR/report.html; Markdown if it ends .md."
+        "--out", metavar="FILE", help="Write this .html or .md file, not DIR/report.html."
     ),
 ]
 Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown in place of the page.")]
@@ -59,8 +60,7 @@ def command(
         report = without_excerpts(report)
 
     if out is not None:
-        wants_markdown = as_markdown or out.lower().endswith((".md", ".markdown"))
-        _write(out, markdown(report) if wants_markdown else page(report))
+        _write(out, markdown(report) if _takes_markdown(out, folder, as_markdown) else page(report))
     elif as_markdown:
         for line in markdown(report).splitlines():
             terminal.print_line(line)
@@ -70,11 +70,22 @@ def command(
         terminal.print_json(report)
 
 
+def _takes_markdown(out: str, folder: str, as_markdown: bool) -> bool:
+    """Whether --out names Markdown or a page. A slip must not overwrite a shard or the card."""
+    is_markdown = out.lower().endswith((".md", ".markdown"))
+    if not is_markdown and not out.lower().endswith((".html", ".htm")):
+        raise PipelineError(f"--out {out}: name an .html or .md file; --json prints the JSON")
+    if as_markdown and not is_markdown:
+        raise PipelineError(f"--out {out}: name an .md file, or drop --markdown")
+    card = storage.child(storage.absolute(folder), "README.md")
+    if storage.resolved(storage.absolute(out)) == storage.resolved(card):
+        raise PipelineError(f"--out {out}: that is the run's dataset card; name another file")
+    return is_markdown
+
+
 def _write(location: str, text: str) -> None:
     import fsspec
 
-    if location.lower().endswith(".json"):
-        raise PipelineError(f"--out {location}: name an .html or .md file; --json prints the JSON")
     try:
         filesystem, path = fsspec.url_to_fs(location)
         filesystem.pipe_file(path, text.encode())

@@ -13,6 +13,7 @@ from budget.hardware import Device
 from budget.laws import LAWS
 from dedup.findings.model import SimilarityBin
 from dedup.result import Search, Tally
+from dedup.sketch.banding import Banding
 from pipelines.report.blocks import Tone
 from pipelines.report.plot import Plot, Point, Scale, linear, logarithmic
 
@@ -147,8 +148,8 @@ def banding_curve(search: Search, threshold: float) -> Element:
     plot = Plot(linear(0, 1, _decimal, 0.1), linear(0, 1, "{:.0%}".format, 0.1), "Similarity")
     plot.upright(threshold, "input")
     plot.label((threshold, 1), "threshold", "input", (0, -11))
-    steps = [step / 100 for step in range(101)]
-    plot.line([(s, 1 - (1 - s**search.rows) ** search.bands) for s in steps], "kept")
+    banding = Banding(search.bands, search.rows)
+    plot.line([(step / 100, banding.chance(step / 100)) for step in range(101)], "kept")
     plot.dots([(threshold, search.chance_at_threshold)], "kept", 5)
     return plot.svg()
 

@@ -1,6 +1,7 @@
 """What became of one document, and the evidence for it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, Literal
@@ -87,7 +88,11 @@ class Tracer:
             )
         if removals := self._output.removals(1, shard=shard.name, row=row):
             return self._removed(removals[0])
-        return self._kept(Place(shard.name, row, None, shard.reference))
+        id = None
+        if not shard.reference:
+            with suppress(InputError):  # which reading the row's text then reports
+                id = self._output.surviving_id(shard.name, row)
+        return self._kept(Place(shard.name, row, id, shard.reference))
 
     def _shard(self, name: str | None) -> ShardRecord:
         own = [shard for shard in self._result.shards if not shard.reference]

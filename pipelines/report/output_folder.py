@@ -35,7 +35,7 @@ class OutputFolder:
             filesystem, path = fsspec.url_to_fs(self._removed)
             parts = sorted(name for name in filesystem.find(path) if name.endswith(".parquet"))
             self._removals = ds.dataset(parts, format="parquet", filesystem=filesystem)
-        self._binary_ids = bool(parts) and _is_bytes(self._removals.schema.field("id").type)
+        self._id_type = self._removals.schema.field("id").type if parts else pa.null()
 
     def count_removals(self, **equal: str | int) -> int:
         """How many records of the removal table have these values."""
@@ -54,7 +54,7 @@ class OutputFolder:
         found = [np.zeros(0, np.int64)]
         for batch in self._batches_with_ids(survivors):
             if (ids := corpus.ids(survivors, batch, self._columns)) is not None:
-                matches = pc.indices_nonzero(_is_id(ids, id, _is_bytes(ids.type)))
+                matches = pc.indices_nonzero(_is_id(ids, id, ids.type))
                 found.append(start + to_numpy(matches).astype(np.int64))
             start += len(batch)
         places = np.concatenate(found)
@@ -65,15 +65,27 @@ class OutputFolder:
         return places + np.searchsorted(survivors_before, places, side="right")
 
     def surviving_text(self, shard: str, row: int) -> str | None:
-        place = row - int(np.searchsorted(self._removed_rows(shard), row))
-        return corpus.read_rows(self._survivors(shard), [place], self._columns)[0]
+        return corpus.read_rows(self._survivors(shard), [self._place(shard, row)], self._columns)[0]
+
+    def surviving_id(self, shard: str, row: int) -> str | None:
+        survivors, place = self._survivors(shard), self._place(shard, row)
+        for batch in self._batches_with_ids(survivors):
+            if place < len(batch):
+                ids = corpus.ids(survivors, batch, self._columns)
+                return None if ids is None else _shown(ids[place].as_py())
+            place -= len(batch)
+        return None
+
+    def _place(self, shard: str, row: int) -> int:
+        """Where a row that survived is among its shard's survivors."""
+        return row - int(np.searchsorted(self._removed_rows(shard), row))
 
     def _all_equal(self, values: dict[str, str | int]) -> ds.Expression:
         condition = pc.scalar(True)
         for name, value in values.items():
             column = pc.field(name)
             condition &= (
-                _is_id(column, str(value), self._binary_ids) if name in _IDS else column == value
+                _is_id(column, str(value), self._id_type) if name in _IDS else column == value
             )
         return condition
 
@@ -94,18 +106,18 @@ class OutputFolder:
                 yield from corpus.read(piece, self._columns, whole=False, batch_bytes=_BATCH_BYTES)
 
 
-def _is_bytes(kind: pa.DataType) -> bool:
-    return any(check(kind) for check in _BYTES)
-
-
-def _is_id(ids: Any, typed: str, binary: bool) -> Any:
+def _is_id(ids: Any, typed: str, kind: pa.DataType) -> Any:
     """Where an array or expression of any type is the id as typed. Bytes may be typed in hex."""
     spellings = [os.fsencode(typed)]
-    if binary:
+    if any(check(kind) for check in _BYTES):
         with suppress(ValueError):
             spellings.append(bytes.fromhex(typed.replace("-", "")))
     else:
         ids = ids.cast(pa.large_string())
+        if pa.types.is_floating(kind) or pa.types.is_temporal(kind):
+            # Reports spell these as Python does, such as 35.0, where Arrow has 35.
+            with suppress(ValueError, pa.ArrowNotImplementedError):
+                spellings.append(pa.scalar(typed).cast(kind).cast(pa.string()).as_py().encode())
     return pc.is_in(ids.cast(pa.large_binary()), pa.array(spellings, pa.large_binary()))
 
 

@@ -5,15 +5,18 @@ from copy import deepcopy
 from typing import Any
 
 from budget import BudgetSettings, estimate
+from budget.architectures import Model
 from pipelines.config import overridden
 
 
 def with_budget(report: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The report with its budget worked out again, from `given` over its own budget settings."""
-    stored = report.get("budget", {}).get("settings", {})
+    stored = report.get("budget", {})
     tokens = report["dedup"]["tokens"]
-    settings = BudgetSettings.model_validate(overridden(stored, given))
-    budget = estimate(settings, tokens=tokens["kept"], raw_tokens=tokens["input"])
+    settings = BudgetSettings.model_validate(overridden(stored.get("settings", {}), given))
+    # The run's config.json may be out of reach by now, and its count is in the report.
+    model = Model(**stored["model"]) if stored.get("model") and "model" not in given else None
+    budget = estimate(settings, tokens=tokens["kept"], raw_tokens=tokens["input"], model=model)
     return report | {"budget": budget.to_dict()}
 
 

@@ -46,6 +46,15 @@ def test_the_plateau_has_99_percent_of_the_gain(tokens):
     assert (one_epoch - repeats.plateau(tokens).loss) / (one_epoch - endless) == pytest.approx(0.99)
 
 
+def test_says_when_the_optimal_size_takes_repeats_for_fresh_tokens():
+    def says(**values):
+        return any("repeated tokens as fresh" in text for text in plan(**values).assumptions)
+
+    assert says(tokens="300B", epochs=40)
+    assert not says(tokens="300B")
+    assert not says(tokens="25B", flops=1e22)
+
+
 def test_warns_of_epochs_past_the_plateau():
     assert "past the plateau" in plan(params="1B", tokens="1B", epochs=305).warnings[0]
 

@@ -122,6 +122,12 @@ def test_accelerators_prices_one_run_on_several_parts(sixnd):
     assert "b200 2,250 19.8 days 2,701 8 1,944,444 $4.50 $8.75M $11.67M" in squeezed(sixnd(line)[1])
 
 
+def test_pricing_shows_the_figures_that_the_cost_follows_from(sixnd):
+    out = sixnd("accelerators b200=0.125 --params 671B --active-params 37B --tokens 15T")[1]
+    assert out.startswith("671B parameters, 37B active on 15T tokens: 3.33e24 FLOPs")
+    assert "1,027,778 $0.125 $128,472" in squeezed(out)
+
+
 def test_pricing_in_fp8_leaves_out_parts_without_it_and_names_those_too_small(sixnd):
     _, out, err = sixnd("accelerators --params 70B --tokens 1T --gpus 40 --precision fp8")
     assert "h100-sxm" in out

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from budget.formatting import format_number, format_percent
 from dedup.result import DedupResult, Search
+from dedup.sketch.banding import Banding
 from pipelines.report import charts
 from pipelines.report.blocks import Block, Columns, Figure, Paragraph, Table
 from pipelines.report.wording import counted, share
@@ -68,7 +69,7 @@ def _search(result: DedupResult, search: Search) -> Table:
     ]
     for closer in (round(threshold + step, 6) for step in (0.05, 0.1)):
         if closer < 1:
-            chance = 1 - (1 - closer**search.rows) ** search.bands
+            chance = Banding(search.bands, search.rows).chance(closer)
             rows.append((f"A pair at {closer:g}", _chance(chance)))
     reached = (
         f"reached by {counted(search.bounded_rows, 'row')}"

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from datetime import datetime
 
 import fsspec
 import pyarrow as pa
@@ -64,7 +65,7 @@ def test_a_repeated_id_shows_every_row_under_its_number_in_the_input(explain, sm
         ("a.parquet", 2, "w200"),
         ("b.parquet", 1, "w300"),
     ]
-    assert "2 rows have this id; here are 1" in explain(small, "other", "--limit", 1)
+    assert "2 rows have this id; showing 1" in explain(small, "other", "--limit", 1)
 
 
 def test_every_row_is_found_by_an_integer_id(explain, finished):
@@ -77,6 +78,30 @@ def test_every_row_is_found_by_an_integer_id(explain, finished):
             assert (found["fate"], found["excerpt"]) == ("kept", text)
         else:
             assert (found["fate"], found["twin"]["id"]) == ("exact", str(100 + texts.index(text)))
+
+
+def test_a_survivor_named_by_its_row_is_shown_with_its_id(explain, small):
+    out = explain(small, "--shard", "a.parquet", "--row", 2)  # the row before it was removed
+    assert out.startswith("Kept: other · a.parquet, row 2")
+
+
+@pytest.mark.parametrize(
+    ("ids", "kept", "removed"),
+    [
+        ([7.0, 8.0], "7.0", "8.0"),
+        (
+            [datetime(2024, 1, 1), datetime(2024, 1, 2)],
+            "2024-01-01 00:00:00",
+            "2024-01-02 00:00:00",
+        ),
+    ],
+)
+def test_an_id_is_found_as_the_report_spells_it(explain, sixnd, finished, ids, kept, removed):
+    out = finished({"a.parquet": {"id": ids, "text": ["x", "x"]}})
+    assert f"{kept} · a.parquet, row 0" in (out / "report.html").read_text("utf-8")
+    assert explain(out, kept).startswith(f"Kept: {kept} ·")
+    assert explain(out, removed).startswith(f"Removed as an exact copy: {removed} ·")
+    assert sixnd("explain", out, "nobody")[0] == 2
 
 
 def test_binary_ids_are_typed_and_shown_in_hex(explain, finished):
@@ -107,6 +132,8 @@ def test_json_lines_and_a_reference(explain, sixnd, tmp_path):
     )
     assert explain(out, "b").startswith("Kept: b · same.jsonl, row 1")
     assert explain(out, "r").startswith("In the reference: r")
+    assert explain(out, "--row", 1).startswith("Kept: b · same.jsonl, row 1")
+    assert "or a reference row that matched nothing" in sixnd("explain", out, "nobody")[2]
     assert "The reference corpus&#39;s 1 row" in (out / "report.html").read_text("utf-8")
 
 

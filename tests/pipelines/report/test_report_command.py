@@ -37,6 +37,21 @@ def test_other_budget_options_go_over_the_stored_ones(sixnd, alone):
     assert (alone / "report.json").read_bytes() == before
 
 
+def test_the_runs_model_needs_its_config_no_more(sixnd, finished, tmp_path):
+    config = tmp_path / "config.json"
+    shape = {"n_embd": 768, "n_layer": 12, "n_positions": 1024, "vocab_size": 50257}
+    config.write_text(json.dumps({"model_type": "gpt2"} | shape))
+    out = finished(None, "--model", config, command="run")
+    config.unlink()
+
+    budget = json.loads(sixnd("report", out, "--json", "--context", 1024)[1])["budget"]
+    assert budget["params"] == 124_439_808
+    assert budget["attention"]["flops_per_token"] == 12 * 12 * 768 * 1024
+    budget = json.loads(sixnd("report", out, "--json", "--params", "1B")[1])["budget"]
+    assert (budget["params"], budget["model"]) == (10**9, None)
+    assert "cannot read" in sixnd("report", out, "--model", config)[2]
+
+
 def test_markdown_and_json_are_printed_and_leave_no_file(sixnd, alone):
     status, out, _ = sixnd("report", alone, "--markdown")
     assert (status, out.splitlines()[0]) == (0, "# Tokens after dedup")
@@ -93,12 +108,16 @@ def test_a_new_option_displaces_the_stored_ones_that_would_contradict_it(small, 
         (["--json", "--markdown"], "both print"),
         (["--out", "{}/absent/a.html"], "cannot write it"),
         (["--out", "{}/report.json"], "name an .html or .md file"),
+        (["--out", "{}/part-0.parquet"], "name an .html or .md file"),
+        (["--out", "{}/./README.md"], "the run's dataset card"),
+        (["--out", "{}/report.html", "--markdown"], "name an .md file"),
     ],
 )
 def test_mistakes_exit_2(sixnd, alone, options, expected):
     status, _, err = sixnd("report", alone, *(option.format(alone) for option in options))
     assert status == 2
     assert expected in err
+    assert names(alone) == ["report.json"]
 
 
 def test_a_damaged_report_is_named(sixnd, alone, stored):
