@@ -46,8 +46,10 @@ def difference(removed: str, kept: str, changes: int = 6) -> Difference:
     whole = max(len(removed), len(kept)) <= start + COMPARED_CHARS
 
     pieces, complete = _align(windows, whole, _WORD, _fold)
-    same_words = complete and all(piece.kind == "both" for piece in pieces)
-    if same_words:
+    unmarked = complete and all(piece.kind == "both" for piece in pieces)
+    # A symbol such as № becomes a word only once it is normalised.
+    same_words = unmarked and _words(windows[0]) == _words(windows[1])
+    if unmarked:
         pieces, complete = _align(windows, whole, rf"{_WORD}|(?s:.)", str)
 
     shown, places = [], 0
@@ -65,9 +67,13 @@ def overlap(a: str, b: str, ngram: int) -> tuple[int, int]:
     """The shingles that two texts share, and that either has. For one pair: it needs no kernel."""
     ours, theirs = (
         set(zip(*(words[start:] for start in range(ngram)), strict=False))
-        for words in (regex.findall(_WORD, _fold(text), regex.V1) for text in (a, b))
+        for words in map(_words, (a, b))
     )
     return len(ours & theirs), len(ours | theirs)
+
+
+def _words(text: str) -> list[str]:
+    return regex.findall(_WORD, _fold(text), regex.V1)
 
 
 def _fold(word: str) -> str:

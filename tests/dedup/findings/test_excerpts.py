@@ -74,3 +74,9 @@ def test_overlap_counts_distinct_shingles_of_the_rules_words():
     assert overlap("A b, c d. A b", "a b c e", 2) == (2, 5)
     assert overlap("ﬁn 今天", "FIN 今 天", 3) == (1, 1)
     assert overlap("a", "a", 2) == (0, 0)
+
+
+def test_a_symbol_that_normalises_to_a_word_is_marked_and_counts_as_one():
+    found = difference("room № 5", "room # 5")
+    assert [piece.text for piece in found.pieces if piece.kind != "both"] == ["№", "#"]
+    assert not found.same_words
