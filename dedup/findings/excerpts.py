@@ -73,7 +73,7 @@ def overlap(a: str, b: str, ngram: int) -> tuple[int, int]:
 
 
 def _words(text: str) -> list[str]:
-    return regex.findall(_WORD, _fold(text), regex.V1)
+    return list(regex.findall(_WORD, _fold(text), regex.V1))
 
 
 def _fold(word: str) -> str:
