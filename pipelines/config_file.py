@@ -111,7 +111,7 @@ def _mistyped(name: str, value: Any) -> str | None:
         return "takes a value, not true or false; to do without it, leave it out"
     if name in _PATHS:
         paths = value if isinstance(value, list) and name in _LISTS else [value]
-        if not all(isinstance(path, str) and path for path in paths):
+        if not all(isinstance(path, str) and path and "\0" not in path for path in paths):
             return "must be a path in quotes" + (", or a list of them" if name in _LISTS else "")
     return None
 

@@ -57,6 +57,8 @@ def _cells(result: DedupResult, documents: int, tokens: int) -> tuple[str, ...]:
 def _print_dedup(result: DedupResult) -> None:
     settings, columns = result.settings, ("Documents", "", "Tokens", "")
     rule = f"Jaccard {settings.threshold:g} on word {settings.ngram}-grams"
+    if settings.bands and not settings.verify:  # the threshold then decides nothing
+        rule = f"unverified {settings.bands} x {settings.rows} LSH on word {settings.ngram}-grams"
     terminal.print_table(
         (
             (label, *_cells(result, getattr(result.documents, fate), getattr(result.tokens, fate)))

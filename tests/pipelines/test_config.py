@@ -89,6 +89,7 @@ def test_a_glob_resolves_from_a_folder_with_brackets(sixnd, toml, project):
         ("inputs = [1]", "inputs: must be a path in quotes, or a list"),
         ('out = ""', "out: must be a path"),
         ("[dedup]\nthreshold = 8", "dedup.threshold: input should be less than or equal to 1"),
+        ('out = "a\\u0000b"', "out: must be a path in quotes"),
         ("preset = [1]", "preset: input should be 'fineweb' or 'bigcode'"),
         ("tokenizer = 5", "tokenizer: input should be a valid string"),
         ("bands = 4", "bands: --bands and --rows go together"),

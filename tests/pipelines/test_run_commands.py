@@ -29,6 +29,12 @@ MODEL = {
 }
 
 
+def test_the_title_names_a_threshold_only_if_it_decides(sixnd, project):
+    fineweb = ("dedup", "shards", *WORDS, "--preset", "fineweb", "--threshold", "0.9")
+    assert sixnd(*fineweb).out.startswith("Dedup: unverified 14 x 8 LSH on word 5-grams")
+    assert sixnd(*fineweb, "--verify").out.startswith("Dedup: Jaccard 0.9 on word 5-grams")
+
+
 def test_run_prints_the_report_that_it_writes(sixnd, project, sample):
     ended = sixnd("run", "shards", "--out", "out", *WORDS, "--params", "7B", "--json")
     assert ended.out == (project / "out/report.json").read_text()
