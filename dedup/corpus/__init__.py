@@ -3,7 +3,7 @@
 from dedup.corpus.card import card_configs, card_links
 from dedup.corpus.columns import column, ids, texts
 from dedup.corpus.finding import Corpus, find
-from dedup.corpus.reading import estimated_bytes, pieces, read, read_rows
+from dedup.corpus.reading import pieces, read, read_rows
 from dedup.corpus.shard import MAX_DOCUMENT_BYTES, Columns, Piece, Shard
 from dedup.corpus.writing import join, write
 
@@ -16,7 +16,6 @@ __all__ = [
     "card_configs",
     "card_links",
     "column",
-    "estimated_bytes",
     "find",
     "ids",
     "join",

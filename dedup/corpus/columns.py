@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dedup import arrays
 from dedup.corpus.layouts import partitions
@@ -52,9 +53,18 @@ def column(shard: Shard, batch: pa.RecordBatch, name: str) -> pa.Array:
     if name not in folders:
         raise missing_column(shard, name, names_in(batch.schema))
     value = folders[name]
-    if isinstance(value, int):
-        return arrays.from_numpy(np.full(len(batch), value, np.int64))
+    if isinstance(value, int | float):
+        return arrays.from_numpy(np.full(len(batch), value))
     return pa.repeat(arrays.from_strings([value])[0], len(batch))
+
+
+def floats_as_text(values: pa.Array) -> pa.Array:
+    """Floats as large_string. Whole ones read as integers do, where Arrow would write 1e+10."""
+    numbers = arrays.to_numpy(values.cast(pa.float64()))
+    whole = (numbers == np.trunc(numbers)) & (np.abs(numbers) < 2**63)
+    whole &= arrays.to_numpy(values.is_valid())
+    integers = arrays.from_numpy(np.where(whole, numbers, 0).astype(np.int64), whole)
+    return pc.coalesce(integers.cast(pa.large_string()), values.cast(pa.large_string()))
 
 
 def check_schema(shard: Shard, schema: pa.Schema, columns: Columns) -> None:

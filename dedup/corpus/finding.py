@@ -144,12 +144,26 @@ def _unique(names: dict[str, str]) -> dict[str, str]:
     """If any names clash, name every file from the folder that all of them are under."""
     taken = set(names.values())
     folders = {str(folder) for name in taken for folder in PurePosixPath(name).parents}
-    if len(taken) == len(names) and taken.isdisjoint(folders):
+    if len(taken) == len(names) and taken.isdisjoint(folders) and not _intrudes(names):
         return names
     paths = {url: [part for part in url.replace("://", "/").split("/") if part] for url in names}
     levels = zip(*(parts[:-1] for parts in paths.values()), strict=False)
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
     return {url: "/".join(parts[shared:]) for url, parts in paths.items()}
+
+
+def _intrudes(names: dict[str, str]) -> bool:
+    """Whether a file would land in another input's `save_to_disk` folder, which would hide it."""
+    saved = [
+        (url.removesuffix("state.json"), name.removesuffix("state.json"))
+        for url, name in names.items()
+        if url.endswith("/state.json")
+    ]
+    return any(
+        name.startswith(prefix) and not url.startswith(folder)
+        for folder, prefix in saved
+        for url, name in names.items()
+    )
 
 
 def _missing(given: str) -> InputError:

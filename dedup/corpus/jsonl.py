@@ -5,6 +5,7 @@ because a type changed or a line is malformed, goes through `json` a line at a t
 """
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 
 from dedup import arrays
 from dedup.corpus import lines
-from dedup.corpus.columns import missing_column
+from dedup.corpus.columns import floats_as_text, missing_column
 from dedup.corpus.layouts import partitions
 from dedup.corpus.lines import Lines
 from dedup.corpus.shard import Columns, Piece, Shard
@@ -121,8 +122,28 @@ def parse_each(block: Lines, columns: Columns, rows: range) -> dict[str, pa.Arra
                     "Name a key with strings or numbers; a nested one is parent.child.",
                 )
             found.append(value)
-    parsed = {name: _array(found) for name, found in values.items()}
+    parsed = {
+        name: _ranked(block, rows, name, found) if name == columns.ranked else _array(found)
+        for name, found in values.items()
+    }
     return parsed | {columns.text: parsed[columns.text].cast(pa.large_string())}
+
+
+def _ranked(block: Lines, rows: range, name: str, values: list[Any]) -> pa.Array:
+    """Values to rank by may not fall back on text, in which 9 comes after 10."""
+    # pandas leaves NaN for a missing value of any type.
+    values = [None if isinstance(v, float) and math.isnan(v) else v for v in values]
+    present = [(row, v) for row, v in zip(rows, values, strict=True) if v is not None]
+    array = _array(values)
+    if array.type != pa.large_string() or all(isinstance(v, str) for _, v in present):
+        return array
+    first = present[0][1]
+    row, other = next(((r, v) for r, v in present if type(v) is not type(first)), present[0])
+    raise block.error(
+        row,
+        f"--keep cannot rank by {name!r}: values such as {first!r:.40} and {other!r:.40} share no "
+        "type. Give it one type, with null for a missing value.",
+    )
 
 
 def _check_keys(shard: Shard, columns: Columns) -> None:
@@ -211,8 +232,8 @@ def _array(values: list[Any]) -> pa.Array:
 
 def _text(value: Any) -> str:
     if isinstance(value, float):
-        # Spelt as Arrow would, so that a value reads the same whatever shares its batch.
-        return str(arrays.from_numpy(np.array([value])).cast(pa.string())[0])
+        # A value must read the same whatever shares its batch.
+        return str(floats_as_text(arrays.from_numpy(np.array([value])))[0])
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 

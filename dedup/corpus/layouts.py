@@ -13,6 +13,9 @@ from dedup.errors import InputError
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
+_FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
+_OUR_OUTPUT = re.compile(r"README\.md|report\.(html|json)|(removed|links)/.*")
+_UNFINISHED = ".sixnd/claim.json"
 _TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 _STALE_INFO = ("splits", "dataset_size", "size_in_bytes", "download_checksums", "download_size")
 
@@ -46,6 +49,7 @@ class Listing:
 
 def narrow(listing: Listing) -> None:
     """Leave in a listing only the files that may be shards."""
+    _refuse_unfinished(listing)
     _drop_bookkeeping(listing)
     for folder in listing.folders_with("report.json"):
         _earlier_output(listing, folder)
@@ -56,16 +60,30 @@ def narrow(listing: Listing) -> None:
         listing.sidecars[path] = read_bytes(listing.files.pop(path).url)
 
 
-def partitions(url: str) -> dict[str, str | int | None]:
+def partitions(url: str) -> dict[str, str | float | None]:
     """The columns that Hive's `key=value` folders give to every row of a file."""
     pairs = (folder.partition("=") for folder in url.split("/")[:-1])
     return {unquote(key): _typed(value) for key, equals, value in pairs if key and equals}
 
 
-def _typed(value: str) -> str | int | None:
+def _typed(value: str) -> str | float | None:
     if value == _HIVE_NULL:
         return None
+    # Only as a program prints a number, so that version=1.10 is not taken for version=1.1.
+    if _FRACTION.fullmatch(value) and str(float(value)) == value:
+        return float(value)
     return int(value) if _INTEGER.fullmatch(value) else unquote(value)
+
+
+def _refuse_unfinished(listing: Listing) -> None:
+    """A run that stopped while it wrote leaves only some of its survivors."""
+    for path in listing.files:
+        folder = path.removesuffix(_UNFINISHED)
+        if folder != path and f"{folder}report.json" not in listing.files:
+            raise InputError(
+                f"{listing.root}/{folder} is the output of a run that has not finished. "
+                "Repeat that run's command to finish it."
+            )
 
 
 def _drop_bookkeeping(listing: Listing) -> None:
@@ -87,17 +105,17 @@ def _drop_bookkeeping(listing: Listing) -> None:
 def _earlier_output(listing: Listing, folder: str) -> None:
     data = f"{folder}data/"
     has_data = any(path.startswith(data) for path in listing.files)
-    if not has_data or "format" not in listing.json(f"{folder}report.json"):
+    if not has_data or not {"format", "dedup"} <= listing.json(f"{folder}report.json").keys():
         return
-    listing.files = {
-        path: file
-        for path, file in listing.files.items()
-        if path.startswith(data) or not path.startswith(folder)
-    }
+    for path in [path for path in listing.files if path.startswith(folder)]:
+        if not path.startswith(data):
+            del listing.files[path]
+            if not _OUR_OUTPUT.fullmatch(path.removeprefix(folder)):
+                listing.passed_over.append(path)
     if not folder:
         listing.root += "/data"
         listing.files = {path.removeprefix(data): file for path, file in listing.files.items()}
-        listing.passed_over.clear()
+        listing.passed_over = [f"../{path}" for path in listing.passed_over]
         narrow(listing)
 
 

@@ -29,11 +29,6 @@ def pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
         return _PIECES[shard.format](shard, columns, piece_bytes)
 
 
-def estimated_bytes(piece: Piece) -> int:
-    """A piece's uncompressed size, as far as metadata tells."""
-    return piece.estimated_bytes
-
-
 def read(
     piece: Piece, columns: Columns, *, whole: bool, batch_bytes: int
 ) -> Iterator[pa.RecordBatch]:

@@ -34,6 +34,7 @@ class Columns:
     text: str
     id: str | None = None
     others: tuple[str, ...] = ()
+    ranked: str | None = None  # the one of `others` whose values are ordered, not just compared
 
     @property
     def required(self) -> tuple[str, ...]:

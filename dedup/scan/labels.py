@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import xxhash
 
 from dedup.arrays import Array, from_numpy, to_numpy
+from dedup.corpus.columns import floats_as_text
 from dedup.errors import InputError
 
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -25,6 +26,8 @@ def _is_text(kind: pa.DataType) -> bool:
 
 def as_text(values: pa.Array) -> pa.Array:
     """Values as large_string. Equal moments read the same whatever their unit and time zone."""
+    if pa.types.is_floating(values.type):
+        return floats_as_text(values)
     if pa.types.is_timestamp(values.type):
         values = values.cast(pa.timestamp("us"), safe=False)
     return values.cast(pa.large_string())
@@ -70,7 +73,7 @@ def ranking(values: pa.Array) -> dict[str, Array | pa.Array]:
 
 def ranking_kind(values: pa.Array) -> str | None:
     """Values of different kinds have no order among them."""
-    if values.null_count == len(values):
+    if to_numpy(pc.is_null(values, nan_is_null=True)).all():
         return None
     if _is_text(values.type) or _is_bytes(values.type):
         return "text"

@@ -45,9 +45,14 @@ class Survey:
                     )
 
 
+def input_columns(settings: DedupSettings) -> corpus.Columns:
+    named = filter(None, (settings.within, settings.group_by, settings.keep_column))
+    others = tuple(dict.fromkeys(named))
+    return corpus.Columns(settings.text_column, settings.id_column, others, settings.keep_column)
+
+
 def _input_sources(shard: corpus.Shard, settings: DedupSettings, whole: bool) -> list[Source]:
-    others = filter(None, (settings.within, settings.group_by, settings.keep_column))
-    columns = corpus.Columns(settings.text_column, settings.id_column, tuple(dict.fromkeys(others)))
+    columns = input_columns(settings)
     return [Source(p, columns, False, whole) for p in corpus.pieces(shard, columns, _PIECE_BYTES)]
 
 

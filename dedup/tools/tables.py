@@ -15,13 +15,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dedup.arrays import Array, from_numpy, to_numpy
-from dedup.corpus import Columns, Shard
+from dedup.corpus import Shard
 from dedup.corpus.batches import without_views
 from dedup.corpus.columns import check_schema, locate
 from dedup.errors import InputError, StorageError
 from dedup.job import deduplicate
 from dedup.progress import Progress
 from dedup.result import DedupResult
+from dedup.scan.sources import input_columns
 from dedup.settings import DedupSettings
 from dedup.work.folder import Folder
 
@@ -51,8 +52,7 @@ def _is_dataset(data: object) -> bool:
 
 def _needed(schema: pa.Schema, settings: DedupSettings) -> list[str]:
     """The top-level columns that the run looks at. No other is ever copied."""
-    others = filter(None, (settings.within, settings.group_by, settings.keep_column))
-    columns = Columns(settings.text_column, settings.id_column, tuple(others))
+    columns = input_columns(settings)
     check_schema(Shard(_IN_MESSAGES, _SHARD, "arrow", 0, ""), schema, columns)
     found = filter(None, (locate(schema, name) for name in columns.names))
     return list(dict.fromkeys(path[0] for path, _ in found))

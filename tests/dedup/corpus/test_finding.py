@@ -99,10 +99,38 @@ def test_clashing_names_are_taken_from_the_common_folder():
 
 def test_an_earlier_output_means_its_data():
     touch("runs/a/data/k/p.parquet", "runs/a/removed/0.parquet", "runs/a/report.html")
-    touch("runs/a/report.json", content='{"format": 1}')
+    touch("runs/a/report.json", content='{"format": 1, "dedup": {}}')
     assert names("runs/a") == ["k/p.parquet"]
     assert names("runs") == ["a/data/k/p.parquet"]
     assert find(["runs/a"]).skipped == ()
+
+
+def test_a_file_added_to_an_earlier_output_is_not_passed_over_in_silence():
+    touch("out/data/p.parquet", "out/README.md", "out/more/q.parquet")
+    touch("out/report.json", content='{"format": 1, "dedup": {}}')
+    [note] = find(["out"]).skipped
+    assert "more/q.parquet" in note
+
+
+def test_another_programs_report_hides_no_shard():
+    touch("in/data/p.parquet", "in/more/q.parquet")
+    touch("in/report.json", content='{"format": "parquet"}')
+    assert names("in") == ["data/p.parquet", "more/q.parquet", "report.json"]
+
+
+@pytest.mark.parametrize("given", ["runs", "runs/a"])
+def test_an_unfinished_output_is_refused(given):
+    touch("runs/a/data/p.parquet", "runs/a/.sixnd/claim.json")
+    with pytest.raises(InputError, match="runs/a/ is the output of a run that has not finished"):
+        find([given])
+
+
+def test_no_other_shard_is_named_into_a_saved_dataset():
+    touch("saved/d.arrow", "extra.jsonl")
+    touch("saved/state.json", content='{"_data_files": [{"filename": "d.arrow"}]}')
+    assert names("saved") == ["d.arrow"]
+    assert names("saved", "extra.jsonl") == ["saved/d.arrow", "extra.jsonl"]
+    assert "saved/state.json" in find(["saved", "extra.jsonl"]).sidecars
 
 
 def test_the_version_changes_even_if_size_and_modification_time_do_not():

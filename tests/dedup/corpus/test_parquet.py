@@ -195,7 +195,7 @@ def test_pieces_are_runs_of_row_groups(save):
     pieces = corpus.pieces(shard_at(path), TEXT, 45_000)
     spans = [(piece.start, piece.stop) for piece in pieces]
     assert spans in ([(0, 4), (4, 8), (8, 10)], [(0, 3), (3, 6), (6, 9), (9, 10)])
-    assert 100_000 < sum(map(corpus.estimated_bytes, pieces)) < 150_000
+    assert 100_000 < sum(piece.estimated_bytes for piece in pieces) < 150_000
 
 
 def test_an_empty_shard_is_one_piece_with_no_batches(save, out):

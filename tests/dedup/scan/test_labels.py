@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import json
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,6 +14,7 @@ from tests.dedup.reference import read_rows
 
 DAY = datetime.datetime(2024, 5, 6)
 TICK = datetime.timedelta(milliseconds=1)
+NAN = float("nan")
 
 
 def copies_with(folder, name, *columns):
@@ -50,9 +52,48 @@ def test_keep_orders_values_exactly_with_nulls_last(tmp_path, low, high):
         assert {row["kept_shard"] for row in read_rows(tmp_path / "out/removed")} == {"2.parquet"}
 
 
+def lines_with(path, values):
+    path.write_text("".join(json.dumps({"text": "the same", "v": v}) + "\n" for v in values))
+    return path
+
+
+@pytest.mark.parametrize("values", [[9, 10, "n/a"], ["9", None, 10], [9.5, None, 10**17]], ids=str)
+def test_json_numbers_are_never_ranked_as_text(tmp_path, values):
+    with pytest.raises(InputError, match=r"in\.jsonl, line 3: --keep cannot rank by 'v'"):
+        run(lines_with(tmp_path / "in.jsonl", values), keep="max:v")
+
+
+@pytest.mark.parametrize(
+    "values", [[None, 9, 10, 9.5], ["a", NAN, "c", None], [2**60, NAN, 2**60 + 1]], ids=str
+)
+def test_json_values_of_one_kind_are_ranked(tmp_path, values):
+    run(lines_with(tmp_path / "in.jsonl", values), tmp_path / "out", keep="max:v")
+    assert json.loads((tmp_path / "out/data/in.jsonl").read_text())["v"] == values[2]
+
+
+def test_a_json_number_has_one_scope_whatever_is_beside_it(tmp_path):
+    beside = {"a": 1, "b": 0.5, "c": "x"}
+    paths = [lines_with(tmp_path / f"{name}.jsonl", [10**13, v]) for name, v in beside.items()]
+    paths.append(lines_with(tmp_path / "d.jsonl", [1e13, "x"]))
+    assert run(paths, within="v").documents.kept == 4
+
+
+def test_fractions_in_folder_names_are_numbers_unless_that_loses_a_digit(tmp_path):
+    scores = [copies_with(tmp_path / f"v={v}", "id", [v]) for v in ("9.5", "10.5", "10")]
+    run(scores, tmp_path / "out", keep="max:v")
+    assert {row["kept_id"] for row in read_rows(tmp_path / "out/removed")} == {"10.5"}
+    versions = [copies_with(tmp_path / f"v={v}", "id", [v]) for v in ("1.1", "1.10")]
+    assert run(versions, within="v").documents.kept == 2
+
+
 def test_not_a_number_ranks_as_a_null(tmp_path):
     run(copies_with(tmp_path / "in", "v", [float("nan"), -1.0]), tmp_path / "out", keep="max:v")
     assert read_rows(tmp_path / "out/data")[0]["v"] == -1
+
+
+def test_a_shard_with_nothing_but_nan_is_of_no_kind(tmp_path):
+    run(copies_with(tmp_path / "in", "v", [NAN], ["a"]), tmp_path / "out", keep="max:v")
+    assert [row["v"] for row in read_rows(tmp_path / "out/data")] == ["a"]
 
 
 def test_numbers_and_text_have_no_order_between_them(tmp_path):
@@ -64,6 +105,7 @@ def test_numbers_and_text_have_no_order_between_them(tmp_path):
     ("columns", "kept"),
     [
         ((pa.array([1, 2, None], pa.int8()), [2.0, 3.0, None]), 4),
+        (([20240101120000, 0], [20240101120000.0, -0.0, 0.5, float("inf"), None]), 5),
         ((["", "None", None], pa.array([b"", b"\xff"])), 4),
         ((pa.array([DAY], pa.timestamp("ms")), pa.array([DAY, DAY + TICK], pa.timestamp("ns"))), 2),
     ],
