@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from dedup import corpus
@@ -13,6 +13,7 @@ from dedup.jit import on_first_compile
 from dedup.outcome import Outcome, describe
 from dedup.progress import Progress
 from dedup.result import DedupResult
+from dedup.scan.blocks import Scanned
 from dedup.scan.sources import Inputs, Survey, survey
 from dedup.scan.stage import scan
 from dedup.settings import DedupSettings
@@ -24,10 +25,11 @@ from dedup.work.engine import Engine
 from dedup.work.folder import Folder
 from dedup.work.plan import Plan
 from dedup.work.session import scratch_folder, session
+from dedup.write.accounts import removal_names, settle
 from dedup.write.findings import find_findings
 from dedup.write.output import CARD, PAGE, REPORT, Output
 from dedup.write.removals import list_removals
-from dedup.write.stage import Part, data_name, plan_parts, write_survivors
+from dedup.write.stage import data_name, write_survivors
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -60,16 +62,17 @@ def _stages(
         twins[threshold] = verify(engine, scanned, candidates, ranks, settings.ngram, terms, plan)
     near, sweep = twins.get(settings.threshold, Twins((), 0)), [twins[t] for t in settings.sweep]
     removals = list_removals(engine, scanned, copies, sketches.counts, near, sweep, plan)
-    parts = plan_parts(scanned, engine.workers.count)
     if output:
-        output.begin(_names(parts))
-    written = write_survivors(engine, scanned, parts, sketches.counts, removals, plan)
-    findings = find_findings(engine, scanned, written.ledgers, settings)
-    return Outcome(scanned, bandings, twins, removals, _names(parts), written, findings)
+        output.begin(_tables_and_shards(scanned))
+    accounts = settle(engine, scanned, sketches.counts, removals)
+    findings = find_findings(engine, scanned, accounts.ledgers, settings)
+    if output:
+        write_survivors(engine, scanned, accounts.fates, plan)
+    return Outcome(scanned, bandings, twins, removals, accounts, findings)
 
 
-def _names(parts: Sequence[Part]) -> set[str]:
-    return {name for p in parts if not p.reference for name in (data_name(p.shard), p.removed_name)}
+def _tables_and_shards(scanned: Scanned) -> list[str]:
+    return [*removal_names(scanned), *map(data_name, scanned.shards[scanned.reference_shards :])]
 
 
 def _plain_reports(result: DedupResult, front_matter: str) -> dict[str, str]:
@@ -109,10 +112,13 @@ def run_job(
         outcome = _stages(engine, found, tokenizer, output, settings, plan)
         if not output:
             return describe(outcome, found, settings, engine.stages, ())
-        shown = outcome.written.with_survivors or found.corpora[0].shards
+        shown = [outcome.scanned.shards[n] for n in sorted(outcome.accounts.with_survivors)]
+        shown = shown or [*found.corpora[0].shards]
         links = corpus.card_links(shown)
         sidecars = {f"data/{name}": content for name, content in found.corpora[0].sidecars.items()}
-        files = sorted({*outcome.files, *links, *sidecars, CARD, PAGE, REPORT})
+        files = sorted(
+            {*_tables_and_shards(outcome.scanned), *links, *sidecars, CARD, PAGE, REPORT}
+        )
         result = describe(outcome, found, settings, engine.stages, files)
         reports = reporter(result, corpus.card_configs(shown))
         encoded = {name: text.encode(errors="backslashreplace") for name, text in reports.items()}

@@ -1,6 +1,6 @@
 """From what the stages left to the result that the caller gets."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dedup.findings.ledger import EXACT, KEPT, NEAR
@@ -11,8 +11,8 @@ from dedup.scan.sources import Survey
 from dedup.settings import DedupSettings
 from dedup.sketch.banding import Banding
 from dedup.verify.stage import Twins
+from dedup.write.accounts import Accounts
 from dedup.write.removals import Removals
-from dedup.write.stage import Written
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,7 @@ class Outcome:
     bandings: dict[float, Banding]
     twins: dict[float, Twins]
     removals: Removals
-    files: Collection[str]
-    written: Written
+    accounts: Accounts
     findings: Findings
 
 
@@ -56,9 +55,9 @@ def describe(
 
     rows, tally, sizes = (
         Tally(exact + near + kept, exact, near, kept)
-        for exact, near, kept in outcome.written.totals[:, [EXACT, NEAR, KEPT]].tolist()
+        for exact, near, kept in outcome.accounts.totals[:, [EXACT, NEAR, KEPT]].tolist()
     )
-    documents = Documents(rows.input, rows.exact, rows.near, rows.kept, outcome.written.nulls)
+    documents = Documents(rows.input, rows.exact, rows.near, rows.kept, outcome.accounts.nulls)
     distinct = documents.input - documents.exact, tally.input - tally.exact
     sweep = tuple(
         SweepPoint(threshold, distinct[0] - near[0], distinct[1] - near[1], search(threshold))

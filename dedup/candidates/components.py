@@ -99,7 +99,8 @@ def pack_components(
     layout: Layout,
     plan: Plan,
 ) -> Facts:
-    """Leave `places` (position and batch, by block) and `shelves` (seat and shelf, by batch)."""
+    """Leave `places` (position and batch, by block), and by batch `seated` (position) and `shelves`
+    (seat and shelf). Count the visits that batches would pay to blocks for their texts."""
     with arena(task, 2 * plan.arena_bytes) as arrays:
         parents, places = arrays.zeros(layout.rows, np.int64), arrays.zeros(layout.rows, np.int64)
         for members in partitions:
@@ -123,15 +124,20 @@ def pack_components(
         seats, shingles_in, shelves_in, members_in = np.zeros(
             (4, 2 * total_bytes // plan.block_bytes + 2), np.int64
         )
-        filling = np.zeros(2, np.int64)
-        with dealing(task, "places") as dealer:
+        filling, visits, buffer_bytes = np.zeros(2, np.int64), 0, plan.block_bytes // 4
+        with (
+            dealing(task, "places", buffer_bytes) as dealer,
+            dealing(task, "seated", buffer_bytes) as seated,
+        ):
             for positions, shingles in candidates():
                 _seat(positions, plan.block_bytes, parents, places, seats, filling)
                 batches = places[positions] >> _SEAT_BITS
                 np.add.at(shingles_in, batches, shingles)
                 dealer.deal(layout.block_of(positions), {"position": positions, "batch": batches})
+                seated.deal(batches, {"position": positions})
+                visits += len(np.unique(batches))
 
-        with dealing(task, "shelves", plan.block_bytes // 4) as dealer:
+        with dealing(task, "shelves", buffer_bytes) as dealer:
             for members in partitions:
                 sizes, homes = np.zeros((2, members.buckets), np.int64)
                 for positions, buckets in members.read(task):
@@ -143,4 +149,4 @@ def pack_components(
                     seat = places[positions].astype(np.int32)
                     dealer.deal(homes[buckets], {"seat": seat, "shelf": shelves[buckets]})
     totals = np.stack([seats, shingles_in, members_in, shelves_in], axis=1)
-    return {"batches": totals[seats > 0].tolist()}
+    return {"batches": totals[seats > 0].tolist(), "visits": visits}

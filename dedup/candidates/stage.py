@@ -26,7 +26,9 @@ class Batch:
 @dataclass(frozen=True)
 class Candidates:
     batches: tuple[Batch, ...]
+    visits: int  # pairs of a batch and a block that has some of its texts
     places: Stored
+    seated: Stored
     shelves: Stored
 
 
@@ -47,4 +49,5 @@ def find_candidates(
     shared = sketches.counts, bucket_limit, layout, plan
     [packed] = engine.run("candidates: components", pack_components, [members], *shared)
     batches = tuple(Batch(number, *sizes) for number, sizes in enumerate(packed.facts["batches"]))
-    return Candidates(batches, packed.files["places"], packed.files["shelves"])
+    stored = (packed.files[label] for label in ("places", "seated", "shelves"))
+    return Candidates(batches, packed.facts["visits"], *stored)

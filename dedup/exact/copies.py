@@ -1,27 +1,50 @@
 """Finds, for each row, the best-ranked row with the same bytes: its original."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+import xxhash
 
-from dedup.arrays import Array
+from dedup.arrays import Array, record_batch
 from dedup.exact.ranks import Ranks, ranks_of
-from dedup.scan.blocks import NULL_SIZE, Block, Layout, Scanned
+from dedup.scan.blocks import NULL_SIZE, Layout, Scanned, Span
 from dedup.work.engine import Engine, files
 from dedup.work.plan import Plan
-from dedup.work.sections import dealing, load, save, section, vectors, whole_section
-from dedup.work.task import Stored, Task
+from dedup.work.sections import (
+    Columns,
+    dealing,
+    joined,
+    load,
+    save,
+    section,
+    vectors,
+    whole_section,
+)
+from dedup.work.task import Facts, Stored, Task
 
 # What the sketch stage has to do for a row.
 SKETCH, COUNT = 1, 2
 
-_ROW_BYTES = 64
+_ROW_BYTES = 128
+
+
+@dataclass(frozen=True)
+class Chores:
+    """A block's SKETCH and COUNT flags. Only they enter a fingerprint, and not where they lie."""
+
+    file: Stored = field(repr=False)
+    block: int = field(repr=False)
+    checksum: str
+
+    def read(self, task: Task) -> Array:
+        [batch] = section(task, [self.file], self.block)
+        return vectors(batch, "chore")[0]
 
 
 @dataclass(frozen=True)
 class Copies:
-    chores: tuple[Stored, ...]  # for each block, SKETCH and COUNT flags by row
+    chores: tuple[Chores, ...]  # for each block
     originals: tuple[Stored, ...]  # input copies and their originals, by the original's span
 
 
@@ -40,17 +63,18 @@ def originals_among(high: Array, low: Array, ranks: Array) -> Array:
     return originals
 
 
-def deal_digests(task: Task, block: Block, ranks: Ranks, partitions: int) -> None:
+def deal_digests(task: Task, span: Span, ranks: Ranks, partitions: int) -> None:
     """Send on each distinct digest once, so that a million copies make no partition large."""
-    high, low, sizes = vectors(load(task, block.spill.index), "high", "low", "size")
-    rank, rows = ranks_of(task, ranks, block), np.flatnonzero(sizes != NULL_SIZE)
+    high, low, sizes = joined(span.indexes(task), "high", "low", "size")
+    rank = np.concatenate([ranks_of(task, ranks, block) for block in span.blocks])
+    rows = np.flatnonzero(sizes != NULL_SIZE)
     nearby = np.full(len(sizes), -1)
     nearby[rows] = rows[originals_among(high[rows], low[rows], rank[rows])]
     save(task, "nearby", {"original": nearby})
     rows = rows[nearby[rows] == rows]
     digests = {"high": high[rows], "low": low[rows], "rank": rank[rows]}
     with dealing(task, "digests") as dealer:
-        dealer.deal(low[rows] % np.uint64(partitions), {**digests, "position": rows + block.start})
+        dealer.deal(low[rows] % np.uint64(partitions), {**digests, "position": rows + span.start})
 
 
 def match_digests(task: Task, partition: int, digests: Sequence[Stored], layout: Layout) -> None:
@@ -65,37 +89,46 @@ def match_digests(task: Task, partition: int, digests: Sequence[Stored], layout:
             boundary = layout.reference_rows
             wanted = np.unique(originals[(originals < boundary) & (positions >= boundary)])
             positions, originals = np.append(positions, wanted), np.append(originals, wanted)
-            dealer.deal(layout.block_of(positions), {"position": positions, "original": originals})
+            dealer.deal(layout.span_of(positions), {"position": positions, "original": originals})
 
 
 def mark_copies(
-    task: Task, item: tuple[Block, Stored], matches: Sequence[Stored], layout: Layout
-) -> None:
-    block, nearby_file = item
+    task: Task, item: tuple[Span, Stored], matches: Sequence[Stored], layout: Layout
+) -> Facts:
+    span, nearby_file = item
     [nearby] = vectors(load(task, nearby_file), "original")
-    positions, originals = block.positions, block.positions
-    wanted = np.full(len(positions), not block.spill.reference)
-    for batch in section(task, matches, block.number):
+    positions, originals = span.positions, span.positions
+    is_input = positions >= layout.reference_rows
+    counted = is_input.copy()
+    for batch in section(task, matches, span.number):
         matched, original = vectors(batch, "position", "original")
-        originals[matched - block.start] = original
-        wanted[matched[matched == original] - block.start] = True
+        originals[matched - span.start] = original
+        counted[matched[matched == original] - span.start] = True
     has_text = nearby >= 0
     originals = np.where(has_text, originals[nearby], positions)
-    first = has_text & (originals == positions)
-    chores = first * np.uint8(SKETCH) | (first & wanted) * np.uint8(COUNT)
-    save(task, "chores", {"chore": chores})
-    copied = (originals != positions) & (not block.spill.reference)
+    first, copied = has_text & (originals == positions), is_input & (originals != positions)
     with dealing(task, "originals") as dealer:
-        rows = {"position": positions[copied], "original": originals[copied]}
-        dealer.deal(layout.span_of(originals[copied]), {**rows})
+        rows: Columns = {"position": positions[copied], "original": originals[copied]}
+        dealer.deal(layout.span_of(originals[copied]), rows)
+
+    chores = first * np.uint8(SKETCH) | (first & counted) * np.uint8(COUNT)
+    with dealing(task, "chores") as dealer:
+        for block, some in span.split(chores):
+            dealer.put(block.number, record_batch({"chore": some}))
+    return {"checksums": [xxhash.xxh3_128_hexdigest(some.data) for _, some in span.split(chores)]}
 
 
 def find_copies(engine: Engine, scanned: Scanned, ranks: Ranks, plan: Plan) -> Copies:
-    blocks, layout = scanned.blocks, scanned.layout
+    spans, layout = scanned.spans, scanned.layout
     partitions = plan.partitions(layout.rows * _ROW_BYTES)
-    dealt = engine.run("exact: deal", deal_digests, blocks, ranks, partitions)
+    dealt = engine.run("exact: deal", deal_digests, spans, ranks, partitions)
     digests = files(dealt, "digests")
     matched = engine.run("exact: match", match_digests, range(partitions), digests, layout)
-    items = list(zip(blocks, files(dealt, "nearby"), strict=True))
+    items = list(zip(spans, files(dealt, "nearby"), strict=True))
     marked = engine.run("exact: mark", mark_copies, items, files(matched, "matches"), layout)
-    return Copies(files(marked, "chores"), files(marked, "originals"))
+    chores = tuple(
+        Chores(done.files["chores"], block.number, checksum)
+        for span, done in zip(spans, marked, strict=True)
+        for block, checksum in zip(span.blocks, done.facts["checksums"], strict=True)
+    )
+    return Copies(chores, files(marked, "originals"))

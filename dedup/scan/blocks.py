@@ -1,6 +1,6 @@
 """A block is a run of rows of one shard, small enough for one task to hold."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dedup import corpus
 from dedup.arrays import Array
+from dedup.work.sections import load, stream
 from dedup.work.task import Stored, Task
 
 NULL_SIZE = -1
@@ -29,12 +30,17 @@ class Spill:
     count: int
     rows: Stored
     index: Stored
+    # The rows go once their survivors are written. This reads them again, should a resumed run
+    # with other settings or a damaged file need them after all.
+    restore: Callable[[Task], None] = field(repr=False, compare=False)
 
     def batches(self, task: Task) -> Iterator[pa.RecordBatch]:
         """The rows as they were read."""
-        options = pa.ipc.IpcReadOptions(use_threads=False)
-        with task.open(self.rows, whole=True) as source:
-            yield from pa.ipc.open_stream(source, options=options)
+        try:
+            return stream(task, self.rows)
+        except FileNotFoundError:
+            self.restore(task)
+            return stream(task, self.rows)
 
     def texts(self, task: Task) -> list[pa.Array]:
         return [corpus.texts(self.shard, batch, self.columns) for batch in self.batches(task)]
@@ -54,8 +60,32 @@ class Block:
 
 
 @dataclass(frozen=True)
+class Span:
+    """Consecutive blocks, whose indexes together are small enough for one task."""
+
+    number: int
+    blocks: tuple[Block, ...]
+
+    @property
+    def start(self) -> int:
+        return self.blocks[0].start
+
+    @property
+    def positions(self) -> Array:
+        return np.arange(self.start, self.blocks[-1].start + self.blocks[-1].spill.count)
+
+    def indexes(self, task: Task) -> list[pa.RecordBatch]:
+        return [load(task, block.spill.index) for block in self.blocks]
+
+    def split(self, values: Array) -> Iterator[tuple[Block, Array]]:
+        """Each block with its share of a value for every row."""
+        for block in self.blocks:
+            yield block, values[block.start - self.start :][: block.spill.count]
+
+
+@dataclass(frozen=True)
 class Layout:
-    """Where blocks, spans and shards start. A span is a few blocks that one task handles."""
+    """Where blocks, spans and shards start."""
 
     rows: int
     reference_rows: int
@@ -85,7 +115,7 @@ class Scanned:
     """The corpus after the scan."""
 
     blocks: tuple[Block, ...]
-    spans: tuple[tuple[Block, ...], ...]
+    spans: tuple[Span, ...]
     layout: Layout
     shards: tuple[corpus.Shard, ...]  # references first
     reference_shards: int

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, groupby
 from typing import Self
 
@@ -15,12 +16,12 @@ from dedup import corpus
 from dedup.arrays import Array, byte_offsets, record_batch, to_numpy
 from dedup.errors import InputError
 from dedup.scan import labels
-from dedup.scan.blocks import NULL_SIZE, Block, Layout, Scanned, Spill
+from dedup.scan.blocks import NULL_SIZE, Block, Layout, Scanned, Span, Spill
 from dedup.settings import DedupSettings
 from dedup.work.engine import Engine
 from dedup.work.plan import Plan
 from dedup.work.sections import Columns, save
-from dedup.work.task import Facts, Task
+from dedup.work.task import Facts, Stored, Task
 
 _SPAN_ROW_BYTES = 64
 
@@ -120,7 +121,7 @@ def scan_piece(task: Task, source: Source, labelling: Labelling, plan: Plan) -> 
     counts, id_types = [], set()
     for number, members in groupby(_numbered(rows, plan), key=lambda member: member[0]):
         indexes: list[pa.RecordBatch] = []
-        with task.create(f"rows-{number}") as path, pa.OSFile(path, "wb") as sink:
+        with task.create(f"rows-{number}", expendable=True) as path, pa.OSFile(path, "wb") as sink:
             for _, batch, index in members:
                 if not indexes:
                     writer = pa.ipc.new_stream(sink, batch.schema, options=options)
@@ -135,23 +136,34 @@ def scan_piece(task: Task, source: Source, labelling: Labelling, plan: Plan) -> 
     return {"counts": counts, "id_types": sorted(id_types), "rank_kinds": sorted(kinds)}
 
 
-def _spans(blocks: Sequence[Block], plan: Plan) -> tuple[tuple[Block, ...], ...]:
-    """Group blocks so that the indexes of each group fit in one task."""
+def _restore(
+    source: Source, labelling: Labelling, plan: Plan, name: str, index: Stored, task: Task
+) -> None:
+    """Scan a piece again. Its index has every text's digest, so shows whether it has changed."""
+    again = task.again(name)
+    scan_piece(again, source, labelling, plan)
+    if index not in again.files.values():
+        raise InputError(f"{source.piece.shard.url} changed during the run. Run it again.")
+
+
+def _spans(blocks: Sequence[Block], plan: Plan) -> tuple[Span, ...]:
+    """Group blocks so that each group's indexes fit in one task. References stay apart."""
     spans: list[list[Block]] = []
     room = 0
     for block in blocks:
         size = block.spill.index.size + block.spill.count * _SPAN_ROW_BYTES
-        if size > room:
+        if size > room or block.spill.reference != spans[-1][0].spill.reference:
             spans.append([])
-            room = plan.block_bytes
+            room = plan.block_bytes // 2
         spans[-1].append(block)
         room -= size
-    return tuple(map(tuple, spans))
+    return tuple(Span(number, tuple(some)) for number, some in enumerate(spans))
 
 
 def scan(engine: Engine, sources: Sequence[Source], settings: DedupSettings, plan: Plan) -> Scanned:
     """Read the sources, which are in corpus order with the references first."""
-    results = engine.run("read", scan_piece, sources, Labelling.of(settings), plan)
+    labelling = Labelling.of(settings)
+    results = engine.run("read", scan_piece, sources, labelling, plan)
     references = {source.piece.shard: source.reference for source in sources}
     numbers = {shard: number for number, shard in enumerate(references)}
     blocks: list[Block] = []
@@ -161,7 +173,8 @@ def scan(engine: Engine, sources: Sequence[Source], settings: DedupSettings, pla
         shard = source.piece.shard
         for part, count in enumerate(done.facts["counts"]):
             stored = done.files[f"rows-{part}"], done.files[f"index-{part}"]
-            spill = Spill(shard, source.columns, source.reference, count, *stored)
+            restore = partial(_restore, source, labelling, plan, done.name, stored[1])
+            spill = Spill(shard, source.columns, source.reference, count, *stored, restore)
             blocks.append(Block(spill, len(blocks), position, numbers[shard], rows[shard]))
             rows[shard] += count
             position += count
@@ -178,7 +191,7 @@ def scan(engine: Engine, sources: Sequence[Source], settings: DedupSettings, pla
         rows=position,
         reference_rows=sum(rows[shard] for shard, reference in references.items() if reference),
         block_starts=tuple(block.start for block in blocks),
-        span_starts=tuple(span[0].start for span in spans),
+        span_starts=tuple(span.start for span in spans),
         shard_starts=tuple(accumulate((rows[shard] for shard in references), initial=0))[:-1],
         shard_names=tuple(shard.name for shard in references),
     )

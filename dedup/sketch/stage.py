@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dedup.arrays import Array
-from dedup.exact.copies import COUNT, SKETCH, Copies
+from dedup.exact.copies import COUNT, SKETCH, Chores, Copies
 from dedup.scan.blocks import Scanned, Spill
 from dedup.settings import DedupSettings
 from dedup.sketch.banding import Banding
@@ -20,7 +20,7 @@ from dedup.work.plan import Plan
 from dedup.work.sections import Dealer, dealing, load, save, vectors
 from dedup.work.task import Stored, Task
 
-_KEY_BYTES = 32  # in the table that the bucket stage builds
+_KEY_BYTES = 16  # in the table that the bucket stage builds
 _KEYS_AT_ONCE = 2**19
 
 
@@ -64,9 +64,8 @@ def _deal_keys(
             dealer.deal(sections, {"key": keys, "row": some.astype(np.int32).repeat(banding.bands)})
 
 
-def sketch_block(task: Task, item: tuple[Spill, Stored], recipe: Recipe, plan: Plan) -> None:
-    spill, chores_file = item
-    [chores] = vectors(load(task, chores_file), "chore")
+def sketch_block(task: Task, item: tuple[Spill, Chores], recipe: Recipe, plan: Plan) -> None:
+    spill, chores = item[0], item[1].read(task)
     [scopes] = vectors(load(task, spill.index), "scope")
     arrays, counted = spill.texts(task), chores & COUNT > 0
     words, sizes = np.zeros((2, spill.count), np.int64)

@@ -1,25 +1,24 @@
-"""Brings each batch of candidates its shingle sets, and applies the rule to it."""
+"""Applies the rule to each batch of candidates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from dedup.arrays import Array, from_numpy, record_batch, to_numpy
+from dedup.arrays import Array, to_numpy
 from dedup.candidates.stage import Batch, Candidates
-from dedup.exact.ranks import Ranks, ranks_of
-from dedup.scan.blocks import Block, Layout, Scanned
+from dedup.exact.ranks import Ranks
+from dedup.scan.blocks import Layout, Scanned
 from dedup.settings import DedupSettings
-from dedup.sketch.shingles import shingles
-from dedup.sketch.texts import Texts
 from dedup.verify import rule
-from dedup.verify.sets import build_sets, room_for, table_for
+from dedup.verify.gather import Dealt, InPlace, gather
+from dedup.verify.sets import room_for, table_for
 from dedup.work.arena import Arena, arena
 from dedup.work.engine import Engine, files
 from dedup.work.plan import Plan
-from dedup.work.sections import dealing, section, vectors, whole_section
+from dedup.work.sections import dealing, section, vectors
 from dedup.work.task import Facts, Stored, Task
 
 _TURNS_AT_ONCE = 2**14
@@ -45,23 +44,6 @@ class Terms:
 class Twins:
     files: tuple[Stored, ...]  # `position`, `twin` and `jaccard` of near duplicates, by span
     bounded_rows: int
-
-
-def gather_sets(task: Task, block: Block, places: Stored, ranks: Ranks, ngram: int) -> None:
-    """Deal the shingle sets of a block's candidates to their batches, in the order of seats."""
-    with dealing(task, "sets") as dealer:
-        if not (placed := whole_section(task, [places], block.number)):
-            return
-        positions, batches = vectors(placed, "position", "batch")
-        order = np.argsort(batches, kind="stable")
-        positions, batches = positions[order], batches[order]
-        rank = ranks_of(task, ranks, block)[positions - block.start]
-        texts = Texts.of_arrays(block.spill.texts(task)).take(positions - block.start)
-        for chunk in shingles(texts, ngram):
-            sets, bounds, sizes = build_sets(chunk)
-            lists = pa.LargeListArray.from_arrays(from_numpy(bounds), from_numpy(sets))
-            columns = {"position": positions[chunk.rows], "rank": rank[chunk.rows], "size": sizes}
-            dealer.put_sorted(batches[chunk.rows], record_batch({**columns, "set": lists}))
 
 
 def _stretches(count: int) -> Iterator[slice]:
@@ -97,7 +79,7 @@ def _turns(texts: Array, arrays: Arena) -> Array:
 def verify_batch(
     task: Task,
     batch: Batch,
-    gathered: Sequence[Stored],
+    gathered: Dealt | InPlace,
     shelved: Stored,
     terms: Terms,
     layout: Layout,
@@ -112,7 +94,7 @@ def verify_batch(
         memberships = arrays.empty(batch.memberships * 2, np.int64).reshape(-1, 2)
         sets = arrays.empty(room_for(batch.shingles, batch.seats), np.uint64)
         scores = arrays.empty(batch.seats, np.float64)
-        _seat_texts(section(task, gathered, batch.number), texts, sets)
+        _seat_texts(gathered.of_batch(task, batch.number, layout), texts, sets)
         linked = 0
         for rows in section(task, [shelved], batch.number):
             seats, offsets = vectors(rows, "seat", "shelf")
@@ -150,11 +132,9 @@ def verify(
 ) -> Twins:
     if not candidates.batches:
         return Twins((), 0)
-    done = engine.run(
-        "verify: gather", gather_sets, scanned.blocks, candidates.places, ranks, ngram
-    )
+    gathered = gather(engine, scanned, candidates, ranks, ngram)
     # The largest go first, so that the stage does not end on one busy core.
     batches = sorted(candidates.batches, key=lambda batch: -batch.memberships)
-    shared = files(done, "sets"), candidates.shelves, terms, scanned.layout, plan
+    shared = gathered, candidates.shelves, terms, scanned.layout, plan
     done = engine.run("verify: compare", verify_batch, batches, *shared)
     return Twins(files(done, "twins"), sum(each.facts["bounded_rows"] for each in done))

@@ -12,6 +12,8 @@ from dedup.progress import Progress
 from dedup.result import StageRecord
 from dedup.work.task import Done, Facts, StoppedError, Stored, Task, Work, execute, fingerprint
 
+_DELETERS = 4
+
 Item = TypeVar("Item")
 Shared = ParamSpec("Shared")
 Call = Callable[[threading.Event | None, tuple[Any, ...]], Done]
@@ -78,10 +80,16 @@ class Engine:
         order, done = list(distinct), {}
         self.progress.advance(stage, 0, len(calls))
         try:
-            with closing(self.workers.run(calls, shared, self._halt.event)) as results:
+            with (
+                # Deleting a file waits on the disk, which a worker should not.
+                ThreadPoolExecutor(_DELETERS) as deleters,
+                closing(self.workers.run(calls, shared, self._halt.event)) as results,
+            ):
                 for number, result in results:
                     self._halt.check()
                     done[order[number]] = result
+                    for file in result.spent:
+                        deleters.submit(self.work.scratch.delete, file.name)
                     self.progress.advance(stage, len(done), len(calls))
         except StoppedError:
             self._halt.check()

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,8 +19,8 @@ import xxhash
 from dedup.errors import StorageError
 
 STAGING = ".sixnd/staging"
-_REMOTE_READ_BYTES = 2**18
 _WINDOW_BYTES = 2**23
+_DELETES_AT_ONCE = 8  # deleting is mostly waiting, on a disk too
 
 
 @lru_cache(maxsize=64)
@@ -30,6 +30,14 @@ def _store(url: str) -> tuple[Any, str]:
     # Other processes write here too, so a remembered listing would be wrong.
     store, root = url_to_fs(url, use_listings_cache=False)
     return store, root.rstrip("/")
+
+
+def _move(source: str, target: str) -> None:
+    try:
+        os.replace(source, target)
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        os.replace(source, target)
 
 
 def local_checksum(path: str) -> str:
@@ -100,14 +108,30 @@ class Folder:
                 return bytes(store.cat_file(path))
         return None
 
-    def open(self, name: str, size: int, *, whole: bool) -> pa.NativeFile:
-        """Open a file for Arrow. `whole` says that all of it will be held in memory at once."""
+    def mapped(self, name: str) -> pa.Buffer:
+        """A whole file. A local one costs memory only where it is looked at."""
         if self.local:
-            return (pa.memory_map if whole else pa.OSFile)(f"{self.url}/{name}")
+            with pa.memory_map(f"{self.url}/{name}") as file:
+                return file.read_buffer()
         with self._remote(name) as (store, path):
-            if whole or size <= 4 * _REMOTE_READ_BYTES:
-                return pa.BufferReader(store.cat_file(path))
-            return pa.PythonFile(store.open(path, block_size=_REMOTE_READ_BYTES), "r")
+            return pa.py_buffer(store.cat_file(path))
+
+    @contextmanager
+    def ranges(self, name: str) -> Iterator[Callable[[int, int], bytes]]:
+        """Yield a function that returns a file's bytes from a start to a stop."""
+
+        def download(start: int, stop: int) -> bytes:
+            with self._remote(name) as (store, path):
+                return bytes(store.cat_file(path, start=start, end=stop))
+
+        if not self.local:
+            yield download
+            return
+        descriptor = os.open(f"{self.url}/{name}", os.O_RDONLY)
+        try:
+            yield lambda start, stop: os.pread(descriptor, stop - start, start)
+        finally:
+            os.close(descriptor)
 
     @contextmanager
     def landing(self, name: str) -> Iterator[str]:
@@ -116,22 +140,21 @@ class Folder:
         Object stores cannot rename, but show an object only when its upload has completed.
         """
         staging = f"{self.url}/{STAGING}" if self.local else tempfile.gettempdir()
+        draft = f"{staging}/sixnd-{uuid.uuid4().hex}"
         if not os.path.isdir(staging):
             os.makedirs(staging, exist_ok=True)
-        draft = f"{staging}/sixnd-{uuid.uuid4().hex}"
         try:
             yield draft
             if self.local:
-                target = f"{self.url}/{name}"
-                if not os.path.isdir(os.path.dirname(target)):
-                    os.makedirs(os.path.dirname(target), exist_ok=True)
-                os.replace(draft, target)
-            else:
-                with self._remote(name, writing=True) as (store, path):
-                    store.put_file(draft, path)
-        finally:
+                _move(draft, f"{self.url}/{name}")
+                return
+            with self._remote(name, writing=True) as (store, path):
+                store.put_file(draft, path)
+            os.unlink(draft)
+        except BaseException:
             with suppress(FileNotFoundError):
                 os.unlink(draft)
+            raise
 
     def write(self, name: str, content: bytes) -> None:
         with self.landing(name) as draft, open(draft, "wb") as file:
@@ -148,23 +171,25 @@ class Folder:
                 store.get_file(path, copy.name)
             yield copy.name
 
-    def remove(self, names: Iterable[str], threads: int = 1) -> None:
+    def delete(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            if self.local:
+                os.unlink(f"{self.url}/{name}")
+                return
+            with self._remote(name) as (store, path):
+                store.rm_file(path)
+
+    def remove(self, names: Iterable[str]) -> None:
         """Delete these files, and the folders below this one that are left empty."""
-
-        def delete(some: list[str]) -> None:
-            for name in some:
-                with suppress(FileNotFoundError):
-                    if self.local:
-                        os.unlink(f"{self.url}/{name}")
-                        continue
-                    with self._remote(name) as (store, path):
-                        store.rm_file(path)
-
-        names, threads = list(names), threads if self.local else 16
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(delete, (names[start::threads] for start in range(threads))))
+        names = list(names)
+        shares = [
+            names[start::_DELETES_AT_ONCE] for start in range(min(len(names), _DELETES_AT_ONCE))
+        ]
+        with ThreadPoolExecutor(_DELETES_AT_ONCE) as pool:
+            list(pool.map(lambda share: list(map(self.delete, share)), shares))
         if self.local:
-            parents = {up for name in map(os.path.dirname, names) for up in Path(name, "_").parents}
+            folders = set(map(os.path.dirname, names))
+            parents = {parent for folder in folders for parent in Path(folder, "_").parents}
             for parent in sorted(parents - {Path()}, reverse=True):
                 with suppress(OSError):
                     os.rmdir(Path(self.url, parent))

@@ -60,12 +60,16 @@ def _wanted_block_bytes(corpus_bytes: int) -> int:
     return min(1 << wanted.bit_length() - 1, _LARGEST_BLOCK_BYTES)
 
 
-def default_memory_limit(workers: int, corpus_bytes: int) -> int:
-    """What the fastest pieces need, within four fifths of the machine's or container's memory."""
+def machine_bytes() -> int:
+    """The memory of the machine, or of the container if that has less."""
     machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    available = min([machine, *_cgroup_numbers("memory.max")])
+    return min([machine, *_cgroup_numbers("memory.max")])
+
+
+def default_memory_limit(workers: int, corpus_bytes: int) -> int:
+    """What the fastest pieces need, within four fifths of the machine's memory."""
     share = WORKER_BYTES * _wanted_block_bytes(corpus_bytes) // _FAST_BLOCK_BYTES
-    return min(FIXED_BYTES + workers * share, available * 4 // 5)
+    return min(FIXED_BYTES + workers * share, machine_bytes() * 4 // 5)
 
 
 def affordable_workers(workers: int, memory_limit: int) -> int:

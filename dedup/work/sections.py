@@ -1,11 +1,14 @@
 """Arrow files cut into numbered sections, through which one stage deals rows to the next.
 
-Each is an ordinary Arrow IPC file. Its last batch is empty, and has metadata that gives the format
-version and the section of every other batch.
+Each is an ordinary Arrow IPC stream. After its end comes an index, so that reading a section takes
+two ranged reads: the schema again, then int64s. Those are each batch's section, each batch's offset
+and the last one's end, and the schema's size, the number of batches and the format version.
 """
 
-from collections.abc import Iterable, Iterator
+import struct
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +18,8 @@ from dedup.work.task import FORMAT, Stored, Task
 
 Columns = dict[str, Array | pa.Array]
 
+_ENDING = struct.Struct("<qqq")
+_USUAL_INDEX_BYTES = 2**14
 _READING = pa.ipc.IpcReadOptions(use_threads=False)
 _WRITING = pa.ipc.IpcWriteOptions(use_threads=False)
 
@@ -25,8 +30,9 @@ class Dealer:
     def __init__(self, sink: pa.NativeFile, buffer_bytes: int) -> None:
         self._sink = sink
         self._buffer_bytes = buffer_bytes
-        self._writer: pa.ipc.RecordBatchFileWriter | None = None
-        self._schema = pa.schema([])
+        self._writer: pa.ipc.RecordBatchStreamWriter | None = None
+        self._schema = b""
+        self._offsets: list[int] = []
         self._sections: list[int] = []
         self._waiting: list[tuple[Array, pa.RecordBatch]] = []
         self._waiting_bytes = 0
@@ -34,9 +40,11 @@ class Dealer:
     def put(self, section: int, batch: pa.RecordBatch) -> None:
         """Add rows that all belong to one section."""
         if self._writer is None:
-            self._schema = batch.schema
-            self._writer = pa.ipc.new_file(self._sink, batch.schema, options=_WRITING)
+            self._schema = batch.schema.serialize().to_pybytes()
+            self._writer = pa.ipc.new_stream(self._sink, batch.schema, options=_WRITING)
+            self._offsets.append(len(self._schema))
         self._writer.write_batch(batch)
+        self._offsets.append(self._sink.tell())
         self._sections.append(section)
 
     def put_sorted(self, sections: Array, batch: pa.RecordBatch) -> None:
@@ -67,11 +75,10 @@ class Dealer:
 
     def close(self) -> None:
         self._flush()
-        writer = self._writer or pa.ipc.new_file(self._sink, self._schema, options=_WRITING)
-        empty = [pa.nulls(0, kind) for kind in self._schema.types]
-        index = {"format": str(FORMAT), "sections": np.array(self._sections, "<i4").tobytes().hex()}
-        writer.write_batch(pa.RecordBatch.from_arrays(empty, schema=self._schema), index)
-        writer.close()
+        (self._writer or pa.ipc.new_stream(self._sink, pa.schema([]))).close()
+        index = np.array([*self._sections, *(self._offsets or [0])], "<i8").tobytes()
+        ending = _ENDING.pack(len(self._schema), len(self._sections), FORMAT)
+        self._sink.write(self._schema + index + ending)
 
 
 @contextmanager
@@ -84,15 +91,26 @@ def dealing(task: Task, label: str, buffer_bytes: int = 0) -> Iterator[Dealer]:
         sink.close()
 
 
+@lru_cache(maxsize=64)
+def _schema(serialized: bytes) -> pa.Schema:
+    return pa.ipc.read_schema(pa.py_buffer(serialized))
+
+
 def section(task: Task, files: Iterable[Stored], number: int) -> Iterator[pa.RecordBatch]:
     """Yield one section of each file in turn."""
     for file in files:
-        with task.open(file) as source:
-            reader = pa.ipc.open_file(source, options=_READING)
-            _, index = reader.get_batch_with_custom_metadata(reader.num_record_batches - 1)
-            sections = np.frombuffer(bytes.fromhex(index["sections"].decode()), "<i4")
-            for batch in np.flatnonzero(sections == number).tolist():
-                yield reader.get_batch(batch)
+        task.check()
+        with task.work.scratch.ranges(file.name) as read:
+            tail = read(max(file.size - _USUAL_INDEX_BYTES, 0), file.size)
+            schema_bytes, count, _ = _ENDING.unpack(tail[-_ENDING.size :])
+            index_bytes = 16 * count + 8 + _ENDING.size
+            if schema_bytes + index_bytes > len(tail):
+                tail = read(file.size - schema_bytes - index_bytes, file.size)
+            index = np.frombuffer(tail, "<i8", 2 * count + 1, len(tail) - index_bytes)
+            for batch in (index[:count] == number).nonzero()[0].tolist():
+                schema = _schema(tail[-index_bytes - schema_bytes : -index_bytes])
+                message = read(*index[count + batch : count + batch + 2].tolist())
+                yield pa.ipc.read_record_batch(pa.py_buffer(message), schema)
 
 
 def in_bulk(batches: Iterable[pa.RecordBatch], size_bytes: int) -> Iterator[pa.RecordBatch]:
@@ -118,6 +136,11 @@ def vectors(batch: pa.RecordBatch, *names: str) -> list[Array]:
     return [to_numpy(batch.column(name)) for name in names]
 
 
+def joined(batches: Sequence[pa.RecordBatch], *names: str) -> list[Array]:
+    """Columns of several batches, each as one vector."""
+    return [np.concatenate([to_numpy(batch.column(name)) for batch in batches]) for name in names]
+
+
 def save(task: Task, label: str, columns: Columns) -> None:
     """Store a small table that is always read whole."""
     batch = record_batch(columns).replace_schema_metadata({"format": str(FORMAT)})
@@ -128,6 +151,11 @@ def save(task: Task, label: str, columns: Columns) -> None:
         sink.close()
 
 
+def stream(task: Task, file: Stored) -> Iterator[pa.RecordBatch]:
+    task.check()
+    content = task.work.scratch.mapped(file.name)
+    return (batch for batch in pa.ipc.open_stream(content, options=_READING))
+
+
 def load(task: Task, file: Stored) -> pa.RecordBatch:
-    with task.open(file) as source:
-        return pa.ipc.open_stream(source.read_buffer(), options=_READING).read_next_batch()
+    return next(stream(task, file))

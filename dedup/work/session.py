@@ -29,6 +29,8 @@ def scratch_folder(
 ) -> Folder:
     """The same command always gets the same folder, which is what lets it resume."""
     if settings.work_dir:
+        if os.path.isfile(settings.work_dir):
+            raise StorageError(f"--work-dir {settings.work_dir} is a file: name a folder")
         return Folder.at(settings.work_dir) / "sixnd-work"
     if out and (out.local or on_cluster):
         return out / ".sixnd/work"
@@ -55,8 +57,8 @@ def _clear_staging(folder: Folder) -> None:
     folder.remove(f"{STAGING}/{name}" for name in [*(folder / STAGING).names(), "_"])
 
 
-def _clear(scratch: Folder, threads: int) -> None:
-    scratch.remove((name for name in scratch.names() if not name.startswith(LOCKS)), threads)
+def _clear(scratch: Folder) -> None:
+    scratch.remove(name for name in scratch.names() if not name.startswith(LOCKS))
 
 
 def _little_in(scratch: Folder) -> bool:
@@ -109,15 +111,17 @@ def session(
                 if isinstance(workers, Cluster):
                     workers.check_shared(folder)
             compress = not scratch.local or 3 * corpus_bytes > scratch.free_bytes()
+            in_cache = isinstance(workers, Threads) and 2 * corpus_bytes < sizes.machine_bytes()
+            work = Work(scratch, out, compress, in_cache and not compress)
             try:
-                yield Engine(Work(scratch, out, compress), workers, progress, halt), plan
+                yield Engine(work, workers, progress, halt), plan
             except BaseException as error:
                 if isinstance(error, InputError) and _little_in(scratch):
-                    _clear(scratch, 1)
+                    _clear(scratch)
                 else:
                     progress.note(f"finished work is in {scratch.url}; the same command resumes")
                 raise
-            _clear(scratch, min(workers.count, 16))
+            _clear(scratch)
     except OSError as error:
         place = error.filename or " or ".join(f.url for f in (out, scratch) if f)
         raise StorageError(

@@ -3,12 +3,11 @@
 import json
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
-import pyarrow as pa
 import xxhash
 
 from dedup.work.folder import Folder, local_checksum
@@ -31,6 +30,7 @@ class Work:
     scratch: Folder
     out: Folder | None
     compress: bool  # the spilled rows
+    in_cache: bool = False  # the spilled rows fit this machine's page cache, so may be dipped into
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,18 @@ class Stored:
     in_output: bool = field(repr=False)
     size: int
     checksum: str
+    expendable: bool = field(repr=False)  # its readers can make it again, so it may go early
 
 
 @dataclass(frozen=True)
 class Done:
     """What a task left: its files by label, and a few JSON values."""
 
+    name: str
     files: dict[str, Stored]
     facts: Facts
     reused: bool
+    spent: Sequence[Stored] = ()  # expendable files that no later task needs
 
 
 class StoppedError(Exception):
@@ -62,8 +65,9 @@ class Task:
     def __init__(self, work: Work, name: str, stop: threading.Event | None = None) -> None:
         self.work = work
         self.files: dict[str, Stored] = {}
-        self._name = name
+        self.name = name
         self._stop = stop
+        self._spent: list[Stored] = []
 
     def check(self) -> None:
         """Give up if the run is ending. Long loops call this."""
@@ -74,19 +78,25 @@ class Task:
         return self.work.out if in_output and self.work.out else self.work.scratch
 
     @contextmanager
-    def create(self, label: str, output_name: str | None = None) -> Iterator[str]:
+    def create(
+        self, label: str, output_name: str | None = None, *, expendable: bool = False
+    ) -> Iterator[str]:
         """Yield a local path whose content becomes a work file, or a file of the output."""
         self.check()
-        name, in_output = output_name or f"{self._name}.{label}", output_name is not None
+        name, in_output = output_name or f"{self.name}.{label}", output_name is not None
         with self._folder(in_output).landing(name) as draft:
             yield draft
             self.check()
-            stored = Stored(name, in_output, os.path.getsize(draft), local_checksum(draft))
-        self.files[label] = stored
+            size, checksum = os.path.getsize(draft), local_checksum(draft)
+        self.files[label] = Stored(name, in_output, size, checksum, expendable)
 
-    def open(self, file: Stored, *, whole: bool = False) -> pa.NativeFile:
-        self.check()
-        return self._folder(file.in_output).open(file.name, file.size, whole=whole)
+    def again(self, name: str) -> "Task":
+        """A task under an earlier one's name, which lands its files where that one did."""
+        return Task(self.work, name, self._stop)
+
+    def spend(self, file: Stored) -> None:
+        """Have an expendable file deleted once this task has ended well."""
+        self._spent.append(file)
 
     def _intact(self, file: Stored) -> bool:
         self.check()
@@ -94,27 +104,27 @@ class Task:
             with self._folder(file.in_output).fetched(file.name) as path:
                 return local_checksum(path) == file.checksum
         except FileNotFoundError:
-            return False
+            return file.expendable
 
     def recall(self) -> Done | None:
         """What an earlier run left for this task, if every byte of it is as it was."""
-        receipt = self.work.scratch.read(f"{self._name}.receipt") or b""
+        receipt = self.work.scratch.read(f"{self.name}.receipt") or b""
         seal, _, body = receipt.partition(b"\n")
-        if seal != fingerprint(self._name, body).encode():
+        if seal != fingerprint(self.name, body).encode():
             return None
         content = json.loads(body)
         files = {label: Stored(*fields) for label, fields in content["files"].items()}
-        return (
-            Done(files, content["facts"], True) if all(map(self._intact, files.values())) else None
-        )
+        if not all(map(self._intact, files.values())):
+            return None
+        return Done(self.name, files, content["facts"], True)
 
     def sign(self, facts: Facts) -> Done:
         """Write the receipt, which goes last and vouches for the files."""
         files = {label: astuple(file) for label, file in self.files.items()}
         body = json.dumps({"format": FORMAT, "files": files, "facts": facts}).encode()
-        seal = fingerprint(self._name, body).encode()
-        self.work.scratch.write(f"{self._name}.receipt", seal + b"\n" + body)
-        return Done(self.files, json.loads(body)["facts"], False)
+        seal = fingerprint(self.name, body).encode()
+        self.work.scratch.write(f"{self.name}.receipt", seal + b"\n" + body)
+        return Done(self.name, self.files, json.loads(body)["facts"], False, self._spent)
 
 
 def execute(

@@ -14,7 +14,7 @@ from dedup.findings.summary import summarise
 from dedup.scan.blocks import Block, Layout, Scanned
 from dedup.settings import DedupSettings
 from dedup.work.engine import Engine
-from dedup.work.sections import load, section
+from dedup.work.sections import load
 from dedup.work.task import Facts, Stored, Task
 
 # A sample is compared on this many characters at most, so that sixty books fit in memory.
@@ -48,8 +48,7 @@ def draw_findings(
     layout: Layout,
 ) -> Facts:
     def tables() -> Iterator[pa.Table]:
-        for number, file in enumerate(ledgers):
-            yield from (pa.Table.from_batches([batch]) for batch in section(task, [file], number))
+        return (pa.Table.from_batches([load(task, file)]) for file in ledgers)
 
     def look_up(positions: Sequence[int]) -> list[Document]:
         return [

@@ -13,26 +13,45 @@ import pyarrow as pa
 from dedup.arrays import Array, from_numpy
 from dedup.exact.copies import Copies
 from dedup.findings.ledger import EXACT, NEAR
-from dedup.scan.blocks import Block, Layout, Scanned
+from dedup.scan.blocks import Layout, Scanned, Span
 from dedup.scan.labels import as_ids
 from dedup.verify.stage import Twins
 from dedup.work.engine import Engine, files
 from dedup.work.plan import Plan
-from dedup.work.sections import Columns, Dealer, dealing, in_bulk, load, section, vectors
+from dedup.work.sections import (
+    Columns,
+    Dealer,
+    dealing,
+    in_bulk,
+    joined,
+    load,
+    save,
+    section,
+    vectors,
+)
 from dedup.work.task import Facts, Stored, Task
 
 
 @dataclass(frozen=True)
 class Removals:
-    rows: tuple[Stored, ...]  # by block: position, fate, twin, jaccard, tokens, twin_id, twin_group
-    absorbed: tuple[Stored, ...]  # for each block, the file with what its survivors stand for
+    rows: tuple[Stored, ...]  # by span: position, fate, twin, jaccard, tokens, twin_id, twin_group
+    absorbed: tuple[Stored, ...]  # for each span, the `rows` and `tokens` that each row absorbed
     swept: tuple[tuple[int, int], ...]  # near duplicates and their tokens at each swept threshold
 
 
-def index_column(index: pa.RecordBatch, name: str, kind: pa.DataType) -> pa.Array:
-    """The block's ids or groups; nulls if it has none."""
-    present = name in index.schema.names
-    return as_ids(index.column(name), kind) if present else pa.nulls(len(index), kind)
+def ids_and_groups(indexes: Sequence[pa.RecordBatch], id_type: pa.DataType) -> list[pa.Array]:
+    """Each row's id and --group-by value; nulls where a block has none."""
+
+    def column(index: pa.RecordBatch, name: str, kind: pa.DataType) -> pa.Array:
+        present = name in index.schema.names
+        return as_ids(index.column(name), kind) if present else pa.nulls(len(index), kind)
+
+    kinds = {"id": id_type, "group": pa.large_string()}
+    return [pa.concat_arrays([column(i, *named) for i in indexes]) for named in kinds.items()]
+
+
+def tokens_in(task: Task, counts: Sequence[Stored]) -> Array:
+    return joined([load(task, file) for file in counts], "tokens")[0]
 
 
 def _deal_removals(
@@ -56,7 +75,7 @@ def trace_span(
     """Deal out the removals of this span's near duplicates, and of the copies of its rows."""
     span, counts = item
     start = layout.span_starts[span]
-    tokens = np.concatenate([vectors(load(task, file), "tokens")[0] for file in counts])
+    tokens = tokens_in(task, counts)
     twins, scores = np.arange(start, start + len(tokens)), np.ones(len(tokens))
     with dealing(task, "removals", plan.block_bytes // 2) as dealer:
         for batch in in_bulk(section(task, near, span), plan.batch_bytes):
@@ -80,34 +99,26 @@ def trace_span(
 
 def name_twins(
     task: Task,
-    item: tuple[int, Sequence[Block]],
+    span: Span,
     removals: Sequence[Stored],
     id_type: pa.DataType,
     layout: Layout,
     plan: Plan,
 ) -> None:
     """Add the ids and groups of the twins that lie in this span, and count what they absorbed."""
-    span, blocks = item
-    indexes = [load(task, block.spill.index) for block in blocks]
-    ids = pa.concat_arrays([index_column(index, "id", id_type) for index in indexes])
-    groups = pa.concat_arrays([index_column(i, "group", pa.large_string()) for i in indexes])
-    del indexes
+    ids, groups = ids_and_groups(span.indexes(task), id_type)
     absorbed, absorbed_tokens = np.zeros((2, len(ids)), np.int64)
     with dealing(task, "named", plan.block_bytes // 2) as dealer:
-        for batch in in_bulk(section(task, removals, span), plan.batch_bytes):
+        for batch in in_bulk(section(task, removals, span.number), plan.batch_bytes):
             positions, twins, tokens = vectors(batch, "position", "twin", "tokens")
-            rows = twins - blocks[0].start
+            rows = twins - span.start
             np.add.at(absorbed, rows, 1)
             np.add.at(absorbed_tokens, rows, tokens)
             columns = dict(zip(batch.schema.names, batch.columns, strict=True))
             columns["twin_id"] = ids.take(from_numpy(rows))
             columns["twin_group"] = groups.take(from_numpy(rows))
-            dealer.deal(layout.block_of(positions), columns)
-    rows = np.flatnonzero(absorbed)
-    positions = rows + blocks[0].start
-    with dealing(task, "absorbed") as dealer:
-        counts = {"position": positions, "rows": absorbed[rows], "tokens": absorbed_tokens[rows]}
-        dealer.deal(layout.block_of(positions), {**counts})
+            dealer.deal(layout.span_of(positions), columns)
+    save(task, "absorbed", {"rows": absorbed, "tokens": absorbed_tokens})
 
 
 def list_removals(
@@ -119,8 +130,8 @@ def list_removals(
     sweep: Sequence[Twins],
     plan: Plan,
 ) -> Removals:
-    layout, spans = scanned.layout, list(enumerate(scanned.spans))
-    items = [(number, [counts[block.number] for block in blocks]) for number, blocks in spans]
+    layout, spans = scanned.layout, scanned.spans
+    items = [(span.number, [counts[block.number] for block in span.blocks]) for span in spans]
     shared = copies.originals, near.files, [twins.files for twins in sweep], layout, plan
     traced = engine.run("removals: trace", trace_span, items, *shared)
     removals = files(traced, "removals")
@@ -129,6 +140,6 @@ def list_removals(
     swept = swept.reshape(len(traced), len(sweep), 2).sum(axis=0)
     return Removals(
         rows=files(named, "named"),
-        absorbed=tuple(named[number].files["absorbed"] for number, blocks in spans for _ in blocks),
+        absorbed=files(named, "absorbed"),
         swept=tuple((int(documents), int(tokens)) for documents, tokens in swept),
     )

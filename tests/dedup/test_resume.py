@@ -32,9 +32,10 @@ STAGES = [
     "verify: compare",
     "removals: trace",
     "removals: name",
+    "removals: settle",
+    "findings",
     "write",
     "write: join",
-    "findings",
 ]
 ROWS = mixed_rows(360, seed=8)
 
@@ -115,7 +116,7 @@ def test_a_full_disk(corpus, out, expected, monkeypatch):
     replace = os.replace
 
     def fill_up(draft, target):
-        if "gather" in target:
+        if "deal_sets" in target:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), target)
         replace(draft, target)
 

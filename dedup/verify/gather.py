@@ -1,0 +1,86 @@
+"""Brings each batch the shingle sets of its texts, in the order of their seats."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from dedup.arrays import Array, from_numpy, record_batch
+from dedup.candidates.stage import Candidates
+from dedup.exact.ranks import Ranks, ranks_of
+from dedup.scan.blocks import Block, Layout, Scanned
+from dedup.sketch.shingles import shingles
+from dedup.sketch.texts import Texts
+from dedup.verify.sets import build_sets
+from dedup.work.engine import Engine, files
+from dedup.work.sections import dealing, section, vectors, whole_section
+from dedup.work.task import Stored, Task
+
+# Opening a block costs about as much as writing and reading the sets of this many shingles.
+_VISIT_SHINGLES = 2**14
+
+
+def _sets(
+    task: Task, block: Block, positions: Array, ranks: Ranks, ngram: int
+) -> Iterator[tuple[slice, pa.RecordBatch]]:
+    """The `position`, `rank`, `size` and `set` of these rows of a block, a few at a time."""
+    rank = ranks_of(task, ranks, block)[positions - block.start]
+    texts = Texts.of_arrays(block.spill.texts(task)).take(positions - block.start)
+    for chunk in shingles(texts, ngram):
+        sets, bounds, sizes = build_sets(chunk)
+        lists = pa.LargeListArray.from_arrays(from_numpy(bounds), from_numpy(sets))
+        columns = {"position": positions[chunk.rows], "rank": rank[chunk.rows], "size": sizes}
+        yield chunk.rows, record_batch({**columns, "set": lists})
+
+
+@dataclass(frozen=True)
+class Dealt:
+    """Sets that a pass over the blocks wrote out, so that all reading is sequential."""
+
+    files: tuple[Stored, ...]
+
+    def of_batch(self, task: Task, number: int, _: Layout) -> Iterator[pa.RecordBatch]:
+        return section(task, self.files, number)
+
+
+@dataclass(frozen=True)
+class InPlace:
+    """Sets that each batch builds for itself, from blocks that are in the page cache anyway."""
+
+    blocks: tuple[Block, ...]
+    seated: Stored
+    ngram: int
+
+    def of_batch(self, task: Task, number: int, layout: Layout) -> Iterator[pa.RecordBatch]:
+        for batch in section(task, [self.seated], number):
+            [positions] = vectors(batch, "position")
+            numbers, starts = np.unique(layout.block_of(positions), return_index=True)
+            for block, some in zip(numbers.tolist(), np.split(positions, starts[1:]), strict=True):
+                yield from (
+                    sets for _, sets in _sets(task, self.blocks[block], some, (), self.ngram)
+                )
+
+
+def deal_sets(task: Task, block: Block, places: Stored, ranks: Ranks, ngram: int) -> None:
+    with dealing(task, "sets") as dealer:
+        if placed := whole_section(task, [places], block.number):
+            positions, batches = vectors(placed, "position", "batch")
+            order = np.argsort(batches, kind="stable")
+            batches = batches[order]
+            for rows, sets in _sets(task, block, positions[order], ranks, ngram):
+                dealer.put_sorted(batches[rows], sets)
+
+
+def gather(
+    engine: Engine, scanned: Scanned, candidates: Candidates, ranks: Ranks, ngram: int
+) -> Dealt | InPlace:
+    """Choose the cheaper way. Both give the same sets."""
+    sizes = [batch.shingles for batch in candidates.batches]
+    few_visits = candidates.visits * _VISIT_SHINGLES <= sum(sizes)
+    # One giant batch would keep one worker busy with what all could share.
+    balanced = max(sizes) * engine.workers.count <= 2 * sum(sizes)
+    if engine.work.in_cache and not ranks and few_visits and balanced:
+        return InPlace(scanned.blocks, candidates.seated, ngram)
+    done = engine.run("verify: gather", deal_sets, scanned.blocks, candidates.places, ranks, ngram)
+    return Dealt(files(done, "sets"))
