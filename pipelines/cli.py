@@ -117,6 +117,8 @@ def _tune_own_process() -> None:
     # Imports make a few hundred thousand objects that live to the end: collecting them frees none.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # A worker that comes back from native code should not wait 5 ms for its turn.
+    sys.setswitchinterval(0.0005)
 
 
 def main(args: Sequence[str] | None = None) -> NoReturn:

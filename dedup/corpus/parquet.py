@@ -165,8 +165,12 @@ def _steps(
         limit = min(_MAX_STEP_ROWS, batch_bytes * metadata.num_rows // max(stored_bytes, 1))
         for leaf, chunk in chunks.items():
             if _may_swell(chunk, limit, batch_bytes):
-                longest = _longest_entry(source, group, leaf)
-                limit = min(limit, _MAX_STEP_BATCHES * batch_bytes // longest)
+                room = _MAX_STEP_BATCHES * batch_bytes
+                # No entry outweighs its column. Only if that bound would hurt is the longest found.
+                longest = chunk.total_uncompressed_size
+                if room // longest < limit // 2:
+                    longest = _longest_entry(source, group, leaf)
+                limit = min(limit, room // longest)
         rows = 0
         for batch in reader.iter_batches(max(1, min(step, limit)), [group], leaves, False):
             fitting = batch_bytes * len(batch) // max(batches.weight(batch), 1)

@@ -1,22 +1,31 @@
 """Writing survivors as Parquet that reads back with the shard's own schema."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dedup.arrays import from_numpy, to_numpy
 from dedup.corpus import batches, footer, parquet, storage
 from dedup.corpus.shard import Shard
 
 _MAX_GROUP_ROWS = 2**20
 
 
-def write(shard: Shard, kept: Iterator[pa.RecordBatch], path: str, row_group_bytes: int) -> None:
+def write(shard: Shard, parts: batches.Parts, path: str, row_group_bytes: int) -> None:
     with storage.reading(shard.url), parquet.opened(shard) as source:
         original, schema = source.metadata, source.file.schema_arrow
-    first = next(kept, None)
-    text = (first.schema.metadata or {}).get(parquet.TEXT_KEY, b"").decode() if first else ""
+    parts = iter(parts)
+    first = list(islice(parts, 1))
+    text = (first[0][0].schema.metadata or {}).get(parquet.TEXT_KEY, b"").decode() if first else ""
+    place = schema.get_field_index(text)
+    if place >= 0 and schema.field(place).type in (pa.string(), pa.large_string()):
+        schema = schema.set(place, schema.field(place).with_type(pa.string_view()))
+        kept = _with_viewed_texts(chain(first, parts), place, schema)
+    else:
+        kept = batches.survivors(chain(first, parts))
     # A list's items are named "element" if the source's are, and otherwise keep their name.
     compliant = _layout(schema, True).equals(original.schema)
     layout = _layout(schema, compliant)
@@ -40,7 +49,7 @@ def write(shard: Shard, kept: Iterator[pa.RecordBatch], path: str, row_group_byt
             sink, schema, compliant, use_dictionary=encoded, write_statistics=ordered
         ) as writer,
     ):
-        for group in _row_groups(chain([first] if first else [], kept), row_group_bytes):
+        for group in _row_groups(kept, row_group_bytes):
             writer.write_table(pa.Table.from_batches(group, schema), max_rows)
             group.clear()
         # The source's own Arrow schema is among these, and restores views and dictionaries.
@@ -62,6 +71,29 @@ def _max_group_rows(original: list[pa.DataType], written: list[pa.DataType]) -> 
         if pa.types.is_dictionary(before) and not pa.types.is_dictionary(after)
     ]
     return min([_MAX_GROUP_ROWS, *capacities])
+
+
+def _with_viewed_texts(
+    parts: batches.Parts, place: int, schema: pa.Schema
+) -> Iterator[pa.RecordBatch]:
+    """The survivors, their texts pointing into the batch: a filter would copy every byte."""
+    for batch, keep in parts:
+        texts = batch.column(place).cast(pa.string_view())
+        _, views, *data = texts.buffers()
+        chosen = np.frombuffer(views, "V16", texts.offset + len(texts))[texts.offset :][keep]
+        valid = (
+            from_numpy(to_numpy(texts.is_valid())[keep]).buffers()[1] if texts.null_count else None
+        )
+        buffers = [valid, pa.py_buffer(chosen.view(np.uint8)), *data]
+        mask = from_numpy(keep)
+        columns = [
+            pa.Array.from_buffers(texts.type, len(chosen), buffers)
+            if at == place
+            else column.filter(mask)
+            for at, column in enumerate(batch.columns)
+        ]
+        if len(chosen):
+            yield pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
 def _writer(

@@ -22,7 +22,7 @@ def write(shard: Shard, parts: Parts, path: str, *, row_group_bytes: int = ROW_G
     Parquet and Arrow shards are opened again for their schema.
     """
     if shard.format == "parquet":
-        parquet_writer.write(shard, survivors(parts), path, row_group_bytes)
+        parquet_writer.write(shard, parts, path, row_group_bytes)
     elif shard.format == "arrow":
         arrow.write(shard, survivors(parts), path)
     else:
