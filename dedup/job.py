@@ -18,7 +18,7 @@ from dedup.scan.sources import Inputs, Survey, survey
 from dedup.scan.stage import scan
 from dedup.settings import DedupSettings
 from dedup.sketch.banding import banding_for
-from dedup.sketch.stage import sketch
+from dedup.sketch.stage import load_kernels, sketch
 from dedup.sketch.tokens import Tokenizer, load_tokenizer
 from dedup.verify.stage import Terms, Twins, verify
 from dedup.work.engine import Engine
@@ -49,6 +49,8 @@ def _stages(
     thresholds = () if settings.exact_only else (settings.threshold, *settings.sweep)
     bandings = {threshold: banding_for(threshold, settings) for threshold in thresholds}
 
+    if bandings:
+        engine.workers.warm_up(load_kernels)
     scanned = scan(engine, found.sources, settings, plan)
     ranks = rank_rows(engine, scanned, settings.keep, plan)
     copies = find_copies(engine, scanned, ranks, plan)

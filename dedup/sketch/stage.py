@@ -89,6 +89,16 @@ def sketch_block(task: Task, item: tuple[Spill, Chores], recipe: Recipe, plan: P
     save(task, "counts", {"tokens": (tokens + recipe.extra_tokens) * counted, "shingles": sizes})
 
 
+def load_kernels() -> None:
+    """Numba takes half a second to load its first kernel, and holds up every thread that asks."""
+    for chunk in shingles(Texts.of_strings(["é"]), 1):
+        band_keys(
+            signatures(chunk.hashes, chunk.offsets, Permutations.draw(1, 0)),
+            np.zeros(1, np.uint64),
+            Banding(1, 1),
+        )
+
+
 def sketch(
     engine: Engine,
     scanned: Scanned,

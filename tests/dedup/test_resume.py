@@ -131,7 +131,7 @@ def test_a_full_disk(corpus, out, expected, monkeypatch):
 @pytest.mark.parametrize("damage", ["flipped", "cut short", "deleted"])
 @pytest.mark.parametrize("receipts", [False, True])
 def test_damaged_files_are_made_again(corpus, out, expected, damage, receipts):
-    interrupted_in("findings", corpus, out)
+    interrupted_in("write: join", corpus, out)
     for folder in [*(out / ".sixnd/work").iterdir(), out / "data", out / "removed"]:
         chosen = [p for p in sorted(folder.iterdir()) if (p.suffix == ".receipt") == receipts]
         for path in chosen[:1]:
@@ -145,9 +145,36 @@ def test_damaged_files_are_made_again(corpus, out, expected, damage, receipts):
     assert (redone(result)["read"], redone(result)["sketch"]) == (1, 1)
 
 
+def test_a_damaged_block_of_rows_is_read_again(corpus, out, expected):
+    interrupted_in("sketch", corpus, out)
+    block = next((out / ".sixnd/work").rglob("*.rows-1"))
+    block.write_bytes(block.read_bytes().replace(b"a", b"b"))
+    result = run(corpus, out, **OPTIONS)
+    assert (Answer.of(out, result), redone(result)["read"]) == (expected, 1)
+
+
+def test_blocks_go_as_their_survivors_are_written(corpus, out):
+    interrupted_in("findings", corpus, out)
+    assert list(out.rglob("*.rows-*"))
+    interrupted_in("write: join", corpus, out)
+    assert not list(out.rglob("*.rows-*"))
+
+
+def test_a_shard_that_changes_under_a_run_is_refused(corpus, out):
+    interrupted_in("write: join", corpus, out)
+
+    class Meddler(Progress):
+        def advance(self, stage, done, total):
+            if (stage, done) == ("sketch", 0):
+                write_shards(corpus, ROWS[::-1], 3)
+
+    with pytest.raises(InputError, match="changed during the run"):
+        run(corpus, out, progress=Meddler(), ngram=2, **OPTIONS)
+
+
 @pytest.mark.parametrize("change", ["changed", "added", "missing"])
 def test_a_change_of_shards_is_noticed_and_spares_the_others(corpus, out, change):
-    interrupted_in("findings", corpus, out, keep="first", block_bytes=None)
+    interrupted_in("write", corpus, out, keep="first", block_bytes=None)
     fresh = mixed_rows(120, seed=9, prefix="fresh")
     rows = {"changed": ROWS[:240] + fresh, "added": ROWS + fresh, "missing": ROWS[:240]}[change]
     if change == "missing":
@@ -166,7 +193,7 @@ def test_a_change_of_shards_is_noticed_and_spares_the_others(corpus, out, change
     ids=str,
 )
 def test_changed_settings_are_noticed(corpus, out, expected, change):
-    interrupted_in("findings", corpus, out)
+    interrupted_in("write: join", corpus, out)
     found = Answer.of(out, run(corpus, out, **OPTIONS | change))
     assert found == Answer.by_rule(ROWS, **{"keep": "max:score"} | change) != expected
 

@@ -9,6 +9,8 @@ from distributed import Client, LocalCluster
 
 from dedup import Progress
 from dedup.errors import DedupError
+from dedup.verify import gather
+from dedup.work.folder import Folder
 from tests.dedup.harness import answer, run
 from tests.dedup.reference import Answer, mixed_rows, prose, read_rows, write_shards
 
@@ -69,6 +71,19 @@ def cluster():
 def test_workers_and_memory(tmp_path, corpus, baseline, how):
     result = run(corpus, tmp_path, **OPTIONS, **how)
     assert everything(tmp_path, result) == everything(*baseline)
+
+
+@pytest.mark.parametrize("visit_shingles", [0, 10**9])
+def test_sets_built_in_place_or_dealt(tmp_path, corpus, baseline, monkeypatch, visit_shingles):
+    monkeypatch.setattr(gather, "_VISIT_SHINGLES", visit_shingles)
+    result = run(corpus, tmp_path, block_bytes=2**16, workers=2, **OPTIONS)
+    assert everything(tmp_path, result) == everything(*baseline)
+    assert any(stage.name == "verify: gather" for stage in result.stages) == bool(visit_shingles)
+
+
+def test_a_tight_disk_compresses_the_blocks(tmp_path, corpus, baseline, monkeypatch):
+    monkeypatch.setattr(Folder, "free_bytes", lambda _: 0)
+    assert everything(tmp_path, run(corpus, tmp_path, **OPTIONS)) == everything(*baseline)
 
 
 @pytest.mark.parametrize("shards", [1, 23])

@@ -52,7 +52,14 @@ def test_sections_keep_their_rows_in_order(folder, buffer_bytes):
     for number, expected in [(0, values[::7]), (600, values[6::7]), (5, [])]:
         batches = section(task, [task.files["file"]], number)
         assert [v for batch in batches for v in batch["value"].to_pylist()] == list(expected)
-    assert pa.ipc.open_file(folder.read("test.file")).read_all().num_rows == len(values)
+    assert pa.ipc.open_stream(folder.read("test.file")).read_all().num_rows == len(values)
+
+
+def test_a_file_of_very_many_sections(tmp_path):
+    task = Task(Work(Folder.at(tmp_path), None, compress=False), "test")
+    with dealing(task, "file") as dealer:
+        dealer.deal(np.arange(3000), {"value": np.arange(3000) * 2})
+    assert [b.to_pydict() for b in section(task, task.files.values(), 2999)] == [{"value": [5998]}]
 
 
 def test_an_arena_past_its_memory_keeps_its_values_and_leaves_no_file(tmp_path):
