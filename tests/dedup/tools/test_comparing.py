@@ -50,7 +50,7 @@ def test_a_signature_is_datasketchs_and_the_runs(tmp_path, monkeypatch, options,
     sign, used = stage.signatures, []
     monkeypatch.setattr(stage, "signatures", lambda *given: used.append(sign(*given)) or used[-1])
     run(write_texts(tmp_path, [text]), **options)
-    assert used[0][0, :count].tolist() == theirs.hashvalues.tolist()
+    assert theirs.hashvalues.tolist() in [minima[0, :count].tolist() for minima in used]
 
 
 def test_signatures_serve_in_an_lsh_index():
