@@ -191,12 +191,17 @@ def sweep(bench: Bench) -> None:
 
 def start(bench: Bench) -> None:
     out, sixnd = bench.home / "out/start", bench.project / "sixnd"
-    page = bench.sixnd("bench", "page", "--group-by", "source", "--sweep", "0.7,0.9")
+    page = bench.sixnd("bench", "page", "--group-by", "source", "--sweep", "0.5,0.6,0.7,0.8,0.9")
     measure(*page)
+    page_bytes = (page[1] / "report.html").stat().st_size
     commands: dict[str, Command] = {
         "`sixnd --help`": [sixnd, "--help"],
         "`sixnd budget`": [sixnd, "budget", "--params", "70B", "--tokens", "15T"],
-        "`sixnd report` on the bench corpus": [sixnd, "report", page[1]],
+        f"`sixnd report` on the bench corpus, a page of {page_bytes / 1000:.0f} kB": [
+            sixnd,
+            "report",
+            page[1],
+        ],
         "`sixnd demo`": [sixnd, "demo", "--out", out],
     }
     costs = medians({label: (command, out) for label, command in commands.items()}, bench.rounds)
