@@ -28,6 +28,7 @@ class Spill:
     columns: corpus.Columns
     reference: bool
     count: int
+    longest_bytes: int  # of its texts
     rows: Stored
     index: Stored
     # The rows go once their survivors are written. This reads them again, should a resumed run
@@ -120,6 +121,10 @@ class Scanned:
     shards: tuple[corpus.Shard, ...]  # references first
     reference_shards: int
     id_type: pa.DataType
+
+    @property
+    def longest_bytes(self) -> int:
+        return max((block.spill.longest_bytes for block in self.blocks), default=0)
 
     def rows_of_shards(self) -> list[int]:
         return np.diff([*self.layout.shard_starts, self.layout.rows]).tolist()  # type: ignore[no-any-return]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, groupby
@@ -21,7 +22,7 @@ from dedup.settings import DedupSettings
 from dedup.work.engine import Engine
 from dedup.work.plan import Plan
 from dedup.work.sections import Columns, save
-from dedup.work.task import Facts, Stored, Task
+from dedup.work.task import ChangedError, Done, Facts, Task
 
 _SPAN_ROW_BYTES = 64
 
@@ -118,7 +119,7 @@ def scan_piece(task: Task, source: Source, labelling: Labelling, plan: Plan) -> 
     rows = ((batch, _index(source, batch, labelling, kinds)) for batch in read if len(batch))
     codec = "zstd" if task.work.compress else None
     options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
-    counts, id_types = [], set()
+    sizes, id_types = [], set()
     for number, members in groupby(_numbered(rows, plan), key=lambda member: member[0]):
         indexes: list[pa.RecordBatch] = []
         with task.create(f"rows-{number}", expendable=True) as path, pa.OSFile(path, "wb") as sink:
@@ -128,22 +129,22 @@ def scan_piece(task: Task, source: Source, labelling: Labelling, plan: Plan) -> 
                 writer.write_batch(batch)
                 indexes.append(index)
             writer.close()
-        index = pa.concat_batches(indexes)
-        save(task, f"index-{number}", dict(zip(index.schema.names, index.columns, strict=True)))
-        counts.append(len(index))
+            # The index lands first, so a restore that finds it changed lands no rows.
+            index = pa.concat_batches(indexes)
+            columns = dict(zip(index.schema.names, index.columns, strict=True))
+            save(task, f"index-{number}", columns)
+        sizes.append([len(index), int(to_numpy(index.column("size")).max(initial=0))])
         if "id" in index.schema.names:
             id_types.add(pa.schema([index.schema.field("id")]).serialize().to_pybytes().hex())
-    return {"counts": counts, "id_types": sorted(id_types), "rank_kinds": sorted(kinds)}
+    return {"sizes": sizes, "id_types": sorted(id_types), "rank_kinds": sorted(kinds)}
 
 
-def _restore(
-    source: Source, labelling: Labelling, plan: Plan, name: str, index: Stored, task: Task
-) -> None:
-    """Scan a piece again. Its index has every text's digest, so shows whether it has changed."""
-    again = task.again(name)
-    scan_piece(again, source, labelling, plan)
-    if index not in again.files.values():
-        raise InputError(f"{source.piece.shard.url} changed during the run. Run it again.")
+def _restore(source: Source, labelling: Labelling, plan: Plan, done: Done, task: Task) -> None:
+    """Scan a piece again. Its indexes have every text's digest, so show whether it has changed."""
+    with suppress(ChangedError):
+        if scan_piece(task.again(done), source, labelling, plan) == done.facts:
+            return
+    raise InputError(f"{source.piece.shard.url} changed during the run. Run it again.")
 
 
 def _spans(blocks: Sequence[Block], plan: Plan) -> tuple[Span, ...]:
@@ -171,10 +172,10 @@ def scan(engine: Engine, sources: Sequence[Source], settings: DedupSettings, pla
     position = 0
     for source, done in zip(sources, results, strict=True):
         shard = source.piece.shard
-        for part, count in enumerate(done.facts["counts"]):
+        restore = partial(_restore, source, labelling, plan, done)
+        for part, (count, longest) in enumerate(done.facts["sizes"]):
             stored = done.files[f"rows-{part}"], done.files[f"index-{part}"]
-            restore = partial(_restore, source, labelling, plan, done.name, stored[1])
-            spill = Spill(shard, source.columns, source.reference, count, *stored, restore)
+            spill = Spill(shard, source.columns, source.reference, count, longest, *stored, restore)
             blocks.append(Block(spill, len(blocks), position, numbers[shard], rows[shard]))
             rows[shard] += count
             position += count
@@ -197,4 +198,10 @@ def scan(engine: Engine, sources: Sequence[Source], settings: DedupSettings, pla
     )
     id_type = labels.common_id_type(id_types)
     shards = tuple(references)
-    return Scanned(tuple(blocks), spans, layout, shards, sum(references.values()), id_type)
+    scanned = Scanned(tuple(blocks), spans, layout, shards, sum(references.values()), id_type)
+    if settings.memory_limit and scanned.longest_bytes > plan.block_bytes:
+        engine.progress.note(
+            f"the longest text has {scanned.longest_bytes:,} bytes and is handled whole, "
+            "so this run may pass --memory-limit"
+        )
+    return scanned

@@ -28,6 +28,7 @@ BYTES_PER_BYTE = 3
 WORDS_PER_BYTE = 1
 
 _PAGE = 256
+_STRETCH = 2**20  # characters at a time, since their page numbers take 16 bytes each
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _KIND = regex.compile(
     rf"(?P<mark>\p{{M}})|(?P<alone>[{_UNSPACED}&&[\p{{L}}\p{{N}}]])|(?P<letter>[\p{{L}}\p{{N}}])|.",
@@ -71,9 +72,12 @@ def _code_points(text: str) -> Array:
 
 def learn(text: str) -> None:
     """Fill the table for the text's code points."""
-    present = np.flatnonzero(np.bincount(_code_points(text) // _PAGE))
+    present: set[int] = set()
+    for start in range(0, len(text), _STRETCH):
+        pages = _code_points(text[start : start + _STRETCH]) // _PAGE
+        present.update(np.flatnonzero(np.bincount(pages)).tolist())
     with _filling:
-        for page in set(present.tolist()) - _filled:
+        for page in present - _filled:
             start = page * _PAGE
             rows = b"".join(_row(chr(point)) for point in range(start, start + _PAGE))
             values = np.frombuffer(rows, np.uint8).reshape(_PAGE, ROW_BYTES)
@@ -84,6 +88,13 @@ def learn(text: str) -> None:
             _filled.add(page)
 
 
+def _in_canonical_order(text: str) -> str:
+    points = _code_points(text)
+    classes = TABLE[FIRST_CLASS::ROW_BYTES][points]
+    order = np.argsort(np.cumsum(classes == 0) * 256 + classes, kind="stable")
+    return points[order].tobytes().decode("utf-32-le")
+
+
 def decompose(text: str) -> str:
     """Return the text's NFKD form, for which the table always suffices.
 
@@ -91,7 +102,11 @@ def decompose(text: str) -> str:
     """
     text = text.translate({ord(c): unicodedata.normalize("NFKD", c) for c in set(text)})
     learn(text)
-    points = _code_points(text)
-    classes = TABLE[FIRST_CLASS::ROW_BYTES][points]
-    order = np.argsort(np.cumsum(classes == 0) * 256 + classes, kind="stable")
-    return points[order].tobytes().decode("utf-32-le")
+    ordered, start = [], 0
+    while start < len(text):
+        stop = start + _STRETCH
+        while stop < len(text) and unicodedata.combining(text[stop]):  # never cut a run of marks
+            stop += 1
+        ordered.append(_in_canonical_order(text[start:stop]))
+        start = stop
+    return "".join(ordered)

@@ -16,6 +16,7 @@ from dedup.sketch.shingles import Shingles, shingles
 from dedup.sketch.texts import Texts
 from dedup.sketch.tokens import Tokenizer
 from dedup.work.engine import Engine, files
+from dedup.work.outsized import in_turn
 from dedup.work.plan import Plan
 from dedup.work.sections import Dealer, dealing, load, save, vectors
 from dedup.work.task import Stored, Task
@@ -65,7 +66,12 @@ def _deal_keys(
 
 
 def sketch_block(task: Task, item: tuple[Spill, Chores], recipe: Recipe, plan: Plan) -> None:
-    spill, chores = item[0], item[1].read(task)
+    spill, chores = item
+    with in_turn(spill.longest_bytes, plan):
+        _sketch_rows(task, spill, chores.read(task), recipe, plan)
+
+
+def _sketch_rows(task: Task, spill: Spill, chores: Array, recipe: Recipe, plan: Plan) -> None:
     [scopes] = vectors(load(task, spill.index), "scope")
     arrays, counted = spill.texts(task), chores & COUNT > 0
     words, sizes = np.zeros((2, spill.count), np.int64)

@@ -14,6 +14,8 @@ from dedup.sketch.shingles import shingles
 from dedup.sketch.texts import Texts
 from dedup.verify.sets import build_sets
 from dedup.work.engine import Engine, files
+from dedup.work.outsized import in_turn
+from dedup.work.plan import Plan
 from dedup.work.sections import dealing, section, vectors, whole_section
 from dedup.work.task import Stored, Task
 
@@ -62,8 +64,10 @@ class InPlace:
                 )
 
 
-def deal_sets(task: Task, block: Block, places: Stored, ranks: Ranks, ngram: int) -> None:
-    with dealing(task, "sets") as dealer:
+def deal_sets(
+    task: Task, block: Block, places: Stored, ranks: Ranks, ngram: int, plan: Plan
+) -> None:
+    with in_turn(block.spill.longest_bytes, plan), dealing(task, "sets") as dealer:
         if placed := whole_section(task, [places], block.number):
             positions, batches = vectors(placed, "position", "batch")
             order = np.argsort(batches, kind="stable")
@@ -73,7 +77,7 @@ def deal_sets(task: Task, block: Block, places: Stored, ranks: Ranks, ngram: int
 
 
 def gather(
-    engine: Engine, scanned: Scanned, candidates: Candidates, ranks: Ranks, ngram: int
+    engine: Engine, scanned: Scanned, candidates: Candidates, ranks: Ranks, ngram: int, plan: Plan
 ) -> Dealt | InPlace:
     """Choose the cheaper way. Both give the same sets."""
     sizes = [batch.shingles for batch in candidates.batches]
@@ -82,5 +86,6 @@ def gather(
     balanced = max(sizes) * engine.workers.count <= 2 * sum(sizes)
     if engine.work.in_cache and not ranks and few_visits and balanced:
         return InPlace(scanned.blocks, candidates.seated, ngram)
-    done = engine.run("verify: gather", deal_sets, scanned.blocks, candidates.places, ranks, ngram)
+    shared = candidates.places, ranks, ngram, plan
+    done = engine.run("verify: gather", deal_sets, scanned.blocks, *shared)
     return Dealt(files(done, "sets"))

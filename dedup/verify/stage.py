@@ -17,6 +17,7 @@ from dedup.verify.gather import Dealt, InPlace, gather
 from dedup.verify.sets import room_for, table_for
 from dedup.work.arena import Arena, arena
 from dedup.work.engine import Engine, files
+from dedup.work.outsized import in_turn
 from dedup.work.plan import Plan
 from dedup.work.sections import dealing, section, vectors
 from dedup.work.task import Facts, Stored, Task
@@ -82,10 +83,13 @@ def verify_batch(
     gathered: Dealt | InPlace,
     shelved: Stored,
     terms: Terms,
+    longest_bytes: int,
     layout: Layout,
     plan: Plan,
 ) -> Facts:
     with (
+        # A batch whose sets fit in a block is within its share, whichever texts it has.
+        in_turn(min(longest_bytes, 8 * batch.shingles), plan),
         arena(task, plan.arena_bytes) as arrays,
         dealing(task, "twins", plan.batch_bytes) as dealer,
     ):
@@ -132,9 +136,9 @@ def verify(
 ) -> Twins:
     if not candidates.batches:
         return Twins((), 0)
-    gathered = gather(engine, scanned, candidates, ranks, ngram)
+    gathered = gather(engine, scanned, candidates, ranks, ngram, plan)
     # The largest go first, so that the stage does not end on one busy core.
     batches = sorted(candidates.batches, key=lambda batch: -batch.memberships)
-    shared = gathered, candidates.shelves, terms, scanned.layout, plan
+    shared = gathered, candidates.shelves, terms, scanned.longest_bytes, scanned.layout, plan
     done = engine.run("verify: compare", verify_batch, batches, *shared)
     return Twins(files(done, "twins"), sum(each.facts["bounded_rows"] for each in done))

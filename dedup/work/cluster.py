@@ -4,7 +4,8 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -45,13 +46,14 @@ class Cluster:
         from distributed import KilledWorker, as_completed
 
         prefix = f"sixnd-{uuid.uuid4().hex}"
-        # A task's result, unlike scattered data, is made again when its worker dies.
-        common = self._client.submit(partial(_same, shared), key=f"{prefix}-shared")
-        futures = {
-            self._client.submit(partial(call, None), common, key=(prefix, number)): number
-            for number, call in enumerate(calls)
-        }
+        futures: dict[Any, int] = {}
+        common = None
         try:
+            # A task's result, unlike scattered data, is made again when its worker dies.
+            common = self._client.submit(partial(_same, shared), key=f"{prefix}-shared")
+            for number, call in enumerate(calls):
+                future = self._client.submit(partial(call, None), common, key=(prefix, number))
+                futures[future] = number
             for future in as_completed(list(futures), loop=self._client.loop):
                 yield futures[future], future.result()
                 del futures[future]
@@ -61,14 +63,27 @@ class Cluster:
                 "one task killed several Dask workers, most likely for memory: set --memory-limit "
                 "below a worker's limit and run the same command again"
             ) from error
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise DedupError(
+                "the Dask scheduler went away or dropped this run's tasks: "
+                "once the cluster is back, run the same command again"
+            ) from error
         finally:
-            self._client.cancel([*futures, common])
-            # A task that has started cannot be cancelled, and should not outlive the run's locks.
-            deadline = time.monotonic() + _WIND_DOWN_SECONDS
-            while futures and time.monotonic() < deadline:
-                if not any(self._client.run(_is_running, prefix, on_error="ignore").values()):
-                    break
-                time.sleep(0.1)
+            if self._client.status == "running" and common is not None:
+                with suppress(OSError):  # a lost connection must not hide why the run ended
+                    self._client.cancel([*futures, common])
+                    if futures:
+                        self._wind_down(prefix)
+
+    def _wind_down(self, prefix: str) -> None:
+        """A task that has started cannot be cancelled, and should not outlive the run's locks."""
+        deadline = time.monotonic() + _WIND_DOWN_SECONDS
+        while time.monotonic() < deadline:
+            if not any(self._client.run(_is_running, prefix, on_error="ignore").values()):
+                break
+            time.sleep(0.1)
 
     def warm_up(self, chore: Callable[[], object]) -> None:
         """Each process has to load for itself, so nothing is gained."""

@@ -31,7 +31,13 @@ def scratch_folder(
     if settings.work_dir:
         if os.path.isfile(settings.work_dir):
             raise StorageError(f"--work-dir {settings.work_dir} is a file: name a folder")
-        return Folder.at(settings.work_dir) / "sixnd-work"
+        scratch = Folder.at(settings.work_dir) / "sixnd-work"
+        if out and scratch.holds(out.url):
+            raise StorageError(
+                f"--out {out.url} is inside {scratch.url}, which a run empties when it ends: "
+                "name another folder"
+            )
+        return scratch
     if out and (out.local or on_cluster):
         return out / ".sixnd/work"
     answer = settings.model_dump(exclude={"workers", "memory_limit", "scheduler"})

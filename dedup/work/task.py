@@ -13,7 +13,7 @@ import xxhash
 from dedup.work.folder import Folder, local_checksum
 
 # Raise this whenever a work file's layout or meaning changes: older files are then not reused.
-FORMAT = 1
+FORMAT = 2
 
 Facts = dict[str, Any]
 
@@ -59,6 +59,10 @@ class StoppedError(Exception):
     """The run is ending, so a task gave up."""
 
 
+class ChangedError(Exception):
+    """A task that was done again came to another result."""
+
+
 class Task:
     """All that a stage function knows of its surroundings."""
 
@@ -68,6 +72,7 @@ class Task:
         self.name = name
         self._stop = stop
         self._spent: list[Stored] = []
+        self._earlier: Done | None = None
 
     def check(self) -> None:
         """Give up if the run is ending. Long loops call this."""
@@ -88,11 +93,18 @@ class Task:
             yield draft
             self.check()
             size, checksum = os.path.getsize(draft), local_checksum(draft)
-        self.files[label] = Stored(name, in_output, size, checksum, expendable)
+            file = Stored(name, in_output, size, checksum, expendable)
+            # Expendable files may be compressed in one run and not in the next.
+            if self._earlier and not expendable and self._earlier.files.get(label) != file:
+                raise ChangedError
+        self.files[label] = file
 
-    def again(self, name: str) -> "Task":
-        """A task under an earlier one's name, which lands its files where that one did."""
-        return Task(self.work, name, self._stop)
+    def again(self, earlier: Done) -> "Task":
+        """A task that lands its files where an earlier one did. Others read them unchecked, so it
+        raises ChangedError rather than land one that differs."""
+        task = Task(self.work, earlier.name, self._stop)
+        task._earlier = earlier
+        return task
 
     def spend(self, file: Stored) -> None:
         """Have an expendable file deleted once this task has ended well."""

@@ -10,6 +10,7 @@ from dedup.arrays import Array
 from dedup.findings.ledger import KEPT
 from dedup.scan.blocks import Block, Scanned
 from dedup.work.engine import Engine
+from dedup.work.outsized import in_turn
 from dedup.work.plan import Plan
 from dedup.work.sections import section, vectors
 from dedup.work.task import Stored, Task
@@ -39,7 +40,8 @@ def write_part(task: Task, part: Part, plan: Plan) -> None:
             # The output then takes the block's place, on the disk and in the page cache.
             task.spend(block.spill.rows)
 
-    with task.create("data", data_name(shard) if whole else None) as path:
+    longest = max((block.spill.longest_bytes for block, _ in blocks), default=0)
+    with in_turn(longest, plan), task.create("data", data_name(shard) if whole else None) as path:
         corpus.write(shard, survivors(), path, row_group_bytes=plan.block_bytes)
 
 

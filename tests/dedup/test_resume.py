@@ -160,8 +160,10 @@ def test_blocks_go_as_their_survivors_are_written(corpus, out):
     assert not list(out.rglob("*.rows-*"))
 
 
-def test_a_shard_that_changes_under_a_run_is_refused(corpus, out):
+def test_a_shard_that_changes_under_a_run_is_refused(corpus, out, monkeypatch):
     interrupted_in("write: join", corpus, out)
+    monkeypatch.setattr(session, "_WORTH_KEEPING_BYTES", 0)
+    scanned = files_in(out / ".sixnd/work/scan_piece")
 
     class Meddler(Progress):
         def advance(self, stage, done, total):
@@ -170,6 +172,8 @@ def test_a_shard_that_changes_under_a_run_is_refused(corpus, out):
 
     with pytest.raises(InputError, match="changed during the run"):
         run(corpus, out, progress=Meddler(), ngram=2, **OPTIONS)
+    # Another task would have taken the new rows for the old.
+    assert files_in(out / ".sixnd/work/scan_piece") == scanned != {}
 
 
 @pytest.mark.parametrize("change", ["changed", "added", "missing"])
@@ -228,3 +232,9 @@ def test_a_work_folder_keeps_the_users_files_and_loses_ours(corpus, out, tmp_pat
     assert len(files_in(tmp_path / "work")) > 1
     run(corpus, out, work_dir=tmp_path / "work", **OPTIONS)
     assert os.listdir(tmp_path / "work") == ["notes.txt"]
+
+
+def test_an_output_that_would_go_with_the_scratch_files_is_refused(corpus, tmp_path):
+    with pytest.raises(StorageError, match="which a run empties"):
+        run(corpus, tmp_path / "work/sixnd-work/out", work_dir=tmp_path / "work")
+    assert not (tmp_path / "work").exists()
