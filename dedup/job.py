@@ -105,7 +105,9 @@ def run_job(
     tokenizer = load_tokenizer(settings.tokenizer)
 
     with (
-        on_first_compile(lambda: progress.note("compiling kernels, for the first run only")),
+        on_first_compile(
+            lambda: progress.note("compiling kernels, which later runs load from a cache")
+        ),
         session(folder, scratch, settings, found.estimated_bytes, progress, client) as (
             engine,
             plan,
