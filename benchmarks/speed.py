@@ -34,7 +34,11 @@ PEERS = {
     "rensa": ("rensa_batch.py", ["rensa"]),
     "Daft": ("daft_minhash.py", ["daft"]),
     "datasketch": ("datasketch_lsh.py", ["datasketch"]),
-    "datatrove": ("datatrove_minhash.py", ["datatrove", "regex", "orjson", "spacy", "tokenizers"]),
+    # datatrove hashes str, which xxhash 4 refuses.
+    "datatrove": (
+        "datatrove_minhash.py",
+        ["datatrove", "regex", "orjson", "spacy", "tokenizers", "xxhash<4"],
+    ),
 }
 FAST_PEERS = ("rensa", "Daft")
 COST_COLUMNS = ["wall s", "CPU s", "peak MB"]
