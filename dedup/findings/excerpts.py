@@ -9,6 +9,7 @@ from typing import overload
 import regex
 
 from dedup.findings.model import Difference, Piece
+from dedup.sketch.scripts import UNSPACED
 
 LABEL_CHARS = 200
 OPENING_CHARS = 280
@@ -17,9 +18,8 @@ CHANGE_CHARS = 240  # of one difference
 COMPARED_CHARS = 30_000  # from the first difference on; difflib is quadratic at worst
 COMPARED_WORDS = 1_500
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # The rule's words, found before normalising so that they can be quoted as they were written.
-_WORD = rf"[{_UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[\p{{M}}[[\p{{L}}\p{{N}}]--{_UNSPACED}]]+"
+_WORD = rf"[{UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[\p{{M}}[[\p{{L}}\p{{N}}]--{UNSPACED}]]+"
 _GAP = Piece("gap", "")
 
 

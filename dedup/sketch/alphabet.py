@@ -12,6 +12,7 @@ import numpy as np
 import regex
 
 from dedup.arrays import Array
+from dedup.sketch.scripts import UNSPACED
 
 # A row holds up to 12 folded bytes, then these fields.
 ROW_BYTES = 16
@@ -29,9 +30,8 @@ WORDS_PER_BYTE = 1
 
 _PAGE = 256
 _STRETCH = 2**20  # characters at a time, since their page numbers take 16 bytes each
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _KIND = regex.compile(
-    rf"(?P<mark>\p{{M}})|(?P<alone>[{_UNSPACED}&&[\p{{L}}\p{{N}}]])|(?P<letter>[\p{{L}}\p{{N}}])|.",
+    rf"(?P<mark>\p{{M}})|(?P<alone>[{UNSPACED}&&[\p{{L}}\p{{N}}]])|(?P<letter>[\p{{L}}\p{{N}}])|.",
     regex.V1 | regex.DOTALL,
 )
 

@@ -29,3 +29,18 @@ def answer(inputs, out, **options):
 
 def files_in(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def loopback_cluster(workers):
+    """Dask's defaults would listen on every interface."""
+    from distributed import LocalCluster  # slow to import, and the killed runs never need it
+
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    )

@@ -5,13 +5,13 @@ import signal
 
 import fsspec
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
 from dedup import Progress
 from dedup.errors import DedupError
 from dedup.verify import gather
 from dedup.work.folder import Folder
-from tests.dedup.harness import answer, run
+from tests.dedup.harness import answer, loopback_cluster, run
 from tests.dedup.reference import Answer, mixed_rows, prose, read_rows, write_shards
 
 # The low limit is reached, so the comparison shows that the bound is repeatable too.
@@ -45,15 +45,7 @@ def baseline(corpus, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        protocol="tcp://",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-    ) as cluster:
+    with loopback_cluster(2) as cluster:
         yield cluster
 
 

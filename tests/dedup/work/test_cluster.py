@@ -1,24 +1,16 @@
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
 from dedup import Progress
 from dedup.errors import DedupError
-from tests.dedup.harness import run
+from tests.dedup.harness import loopback_cluster, run
 from tests.dedup.reference import Answer, mixed_rows, write_shards
 
 
 def test_a_lost_scheduler_is_named_and_the_run_resumes(tmp_path):
     rows = mixed_rows(60, seed=3)
     corpus, out = write_shards(tmp_path / "in", rows, 2), tmp_path / "out"
-    cluster = LocalCluster(
-        n_workers=1,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        protocol="tcp://",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-    )
+    cluster = loopback_cluster(1)
 
     class Closer(Progress):
         def advance(self, stage, done, total):
