@@ -66,6 +66,24 @@ def _as_bits(builder: Any, flags: Any) -> Any:
     return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), I64)
 
 
+@_operation(types.boolean)
+def likely(builder: Any, condition: Any) -> Any:
+    """Ask for a branch, which the processor runs past, and not a select, which it waits for."""
+    expect = builder.module.declare_intrinsic(
+        "llvm.expect.i1", fnty=ir.FunctionType(condition.type, [condition.type] * 2)
+    )
+    return builder.call(expect, [condition, cgutils.true_bit])
+
+
+@_operation(types.void)
+def prefetch(builder: Any, array: Any, index: Any) -> None:
+    """Start to bring an element into the cache."""
+    address = _at(builder, array, index, I8)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
+    fetch = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+    builder.call(fetch, [address, I32(0), I32(3), I32(1)])  # to read, to keep, as data
+
+
 @_operation(types.int64)
 def trailing_zeros(builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, cgutils.false_bit)
@@ -93,6 +111,11 @@ def mix(builder: Any, left: Any, right: Any) -> Any:
 def eight_bytes(builder: Any, array: Any, index: Any) -> Any:
     """The bytes from `index` on, the first in the lowest place."""
     return _load(builder, array, index, I64)
+
+
+@_operation(types.void)
+def put_eight_bytes(builder: Any, array: Any, index: Any, value: Any) -> None:
+    _store(builder, value, array, index)
 
 
 @_operation(types.void)

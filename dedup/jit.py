@@ -46,6 +46,10 @@ class _Kernel:
                 # Raised where neither the install nor the home folder is writable.
                 with suppress(RuntimeError):
                     compiled.enable_caching()
+                # Numba imports all that it can compile before it looks in the cache, which takes
+                # half a second. These kernels call none of it, and compiling imports it anyway.
+                with suppress(AttributeError):
+                    compiled._cache.load_overload = compiled._cache._load_overload
                 compiled.compile(self._signature)
                 compiled.disable_compile()
                 self._compiled = compiled

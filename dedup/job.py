@@ -18,7 +18,7 @@ from dedup.scan.sources import Inputs, Survey, survey
 from dedup.scan.stage import scan
 from dedup.settings import DedupSettings
 from dedup.sketch.banding import banding_for
-from dedup.sketch.stage import load_kernels, sketch
+from dedup.sketch.stage import sketch
 from dedup.sketch.tokens import Tokenizer, load_tokenizer
 from dedup.verify.stage import Terms, Twins, verify
 from dedup.work.engine import Engine
@@ -49,8 +49,6 @@ def _stages(
     thresholds = () if settings.exact_only else (settings.threshold, *settings.sweep)
     bandings = {threshold: banding_for(threshold, settings) for threshold in thresholds}
 
-    if bandings:
-        engine.workers.warm_up(load_kernels)
     scanned = scan(engine, found.sources, settings, plan)
     ranks = rank_rows(engine, scanned, settings.keep, plan)
     copies = find_copies(engine, scanned, ranks, plan)
@@ -67,7 +65,7 @@ def _stages(
     if output:
         output.begin(_tables_and_shards(scanned))
     accounts = settle(engine, scanned, sketches.counts, removals)
-    findings = find_findings(engine, scanned, accounts.ledgers, settings)
+    findings = find_findings(engine, scanned, accounts.ledgers, settings, plan)
     if output:
         write_survivors(engine, scanned, accounts.fates, plan)
     return Outcome(scanned, bandings, twins, removals, accounts, findings)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from dedup.arrays import Array, pooled, record_batch
+from dedup.intrinsics import prefetch
 from dedup.jit import kernel
 from dedup.scan.blocks import Layout
 from dedup.work.plan import Plan
@@ -13,6 +14,7 @@ from dedup.work.sections import dealing, in_bulk, section, vectors
 from dedup.work.task import Facts, Stored, Task
 
 _USED, _BUCKETS = range(2)
+_AHEAD = 16  # keys whose slots are on their way to the cache
 
 
 @kernel("uint64[] int64[] int64[][]! int64[]! int64[]! int64[]!")
@@ -25,6 +27,7 @@ def _fill(
     """
     mask, found = len(table) - 1, 0
     for index in range(len(keys)):
+        prefetch(table, 2 * (np.int64(keys[min(index + _AHEAD, len(keys) - 1)]) & mask))
         key = np.int64(keys[index])
         slot = np.uint64(key & mask)
         while table[slot, 1] != 0 and table[slot, 0] != key:

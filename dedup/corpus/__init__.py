@@ -1,9 +1,10 @@
 """The corpus as files: finding its shards, reading them in batches, writing the survivors."""
 
+from dedup.corpus.batches import weight
 from dedup.corpus.card import card_configs, card_links
-from dedup.corpus.columns import column, ids, texts
+from dedup.corpus.columns import column, ids, texts, texts_or_views
 from dedup.corpus.finding import Corpus, find
-from dedup.corpus.reading import pieces, read, read_rows
+from dedup.corpus.reading import cheap_to_read, pieces, read, read_rows, unchanged
 from dedup.corpus.shard import MAX_DOCUMENT_BYTES, Columns, Piece, Shard
 from dedup.corpus.writing import join, write
 
@@ -15,6 +16,7 @@ __all__ = [
     "Shard",
     "card_configs",
     "card_links",
+    "cheap_to_read",
     "column",
     "find",
     "ids",
@@ -23,5 +25,8 @@ __all__ = [
     "read",
     "read_rows",
     "texts",
+    "texts_or_views",
+    "unchanged",
+    "weight",
     "write",
 ]

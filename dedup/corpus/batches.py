@@ -16,7 +16,7 @@ Parts = Iterable[tuple[pa.RecordBatch, NDArray[np.bool_]]]
 
 def first_fault(texts: pa.Array) -> tuple[int, str] | None:
     """The first text that cannot be a document, and what to say of it."""
-    sizes = np.diff(arrays.byte_offsets(texts))
+    sizes = arrays.byte_sizes(texts)
     if sizes.max(initial=0) > MAX_DOCUMENT_BYTES:
         row = int(np.argmax(sizes > MAX_DOCUMENT_BYTES))
         return row, (
@@ -132,6 +132,8 @@ def dictionaries(array: pa.Array) -> Iterator[pa.Array]:
 def _weight(array: pa.Array) -> int:
     if isinstance(array, pa.StructArray):
         return sum(_weight(array.field(place)) for place in range(array.type.num_fields))
+    if pa.types.is_string_view(array.type):  # nbytes would count all that its buffers hold
+        return int(arrays.byte_sizes(array).sum()) + 16 * len(array)
     if not isinstance(array, pa.DictionaryArray):
         return int(array.nbytes)
     size = int(array.indices.nbytes)

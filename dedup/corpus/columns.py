@@ -36,6 +36,14 @@ def texts(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> pa.Array:
     return array.view(_AS_STRING[array.type]) if array.type in _AS_STRING else array
 
 
+def texts_or_views(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> pa.Array:
+    """As `texts`, but a column of string_view stays one, which saves copying it."""
+    place = batch.schema.get_field_index(columns.text)
+    if place >= 0 and pa.types.is_string_view(batch.schema.field(place).type):
+        return batch.column(place)
+    return texts(shard, batch, columns)
+
+
 def ids(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> pa.Array | None:
     """The rows' ids, or None if no column was named and there is no scalar column `id`."""
     if columns.id:

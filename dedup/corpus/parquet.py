@@ -77,18 +77,25 @@ def rows_before(piece: Piece) -> int:
 
 def read(piece: Piece, columns: Columns, whole: bool, batch_bytes: int) -> Iterator[pa.RecordBatch]:
     with opened(piece.shard) as source:
-        schema = source.file.schema_arrow
-        leaves = list(range(source.metadata.num_columns))
-        if not whole:
-            paths = [found[0] for name in columns.names if (found := locate(schema, name))]
-            leaves = [
-                leaf
-                for leaf, path in enumerate(source.file.reader.column_paths)
-                if any(tuple(path[: len(wanted)]) == wanted for wanted in paths)
-            ]
-        steps = _steps(source, range(piece.start, piece.stop), leaves, batch_bytes)
-        for batch in batches.resized(steps, batch_bytes):
-            yield batch.replace_schema_metadata({TEXT_KEY: columns.text})
+        leaves = wanted_leaves(source, columns, whole)
+        yield from read_open(source, range(piece.start, piece.stop), leaves, columns, batch_bytes)
+
+
+def wanted_leaves(source: Source, columns: Columns, whole: bool) -> list[int]:
+    schema = source.file.schema_arrow
+    paths = [found[0] for name in columns.names if (found := locate(schema, name))]
+    return [
+        leaf
+        for leaf, path in enumerate(source.file.reader.column_paths)
+        if whole or any(tuple(path[: len(wanted)]) == wanted for wanted in paths)
+    ]
+
+
+def read_open(
+    source: Source, groups: range, leaves: list[int], columns: Columns, batch_bytes: int
+) -> Iterator[pa.RecordBatch]:
+    for batch in batches.resized(steps(source, groups, leaves, batch_bytes), batch_bytes):
+        yield batch.replace_schema_metadata({TEXT_KEY: columns.text})
 
 
 def leaf_types(kind: pa.DataType) -> list[pa.DataType]:
@@ -151,7 +158,7 @@ def _is_large(metadata: pq.FileMetaData, leaf: int) -> bool:
     )
 
 
-def _steps(
+def steps(
     source: Source, groups: range, leaves: list[int], batch_bytes: int
 ) -> Iterator[pa.RecordBatch]:
     """Read with a row count that follows the size of the rows just read."""

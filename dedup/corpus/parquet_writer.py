@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dedup.arrays import from_numpy, to_numpy
+from dedup.arrays import from_numpy, from_views, to_numpy, to_views
 from dedup.corpus import batches, footer, parquet, storage
 from dedup.corpus.shard import Shard
 
@@ -25,7 +24,7 @@ def write(shard: Shard, parts: batches.Parts, path: str, row_group_bytes: int) -
         schema = schema.set(place, schema.field(place).with_type(pa.string_view()))
         kept = _with_viewed_texts(chain(first, parts), place, schema)
     else:
-        kept = batches.survivors(chain(first, parts))
+        kept = ((batch, batches.weight(batch)) for batch in batches.survivors(chain(first, parts)))
     # A list's items are named "element" if the source's are, and otherwise keep their name.
     compliant = _layout(schema, True).equals(original.schema)
     layout = _layout(schema, compliant)
@@ -75,25 +74,15 @@ def _max_group_rows(original: list[pa.DataType], written: list[pa.DataType]) -> 
 
 def _with_viewed_texts(
     parts: batches.Parts, place: int, schema: pa.Schema
-) -> Iterator[pa.RecordBatch]:
-    """The survivors, their texts pointing into the batch: a filter would copy every byte."""
+) -> Iterator[tuple[pa.RecordBatch, int]]:
+    """The survivors, their texts pointing into the batch: a filter would copy every byte. So they
+    weigh what the whole batch did."""
     for batch, keep in parts:
-        texts = batch.column(place).cast(pa.string_view())
-        _, views, *data = texts.buffers()
-        chosen = np.frombuffer(views, "V16", texts.offset + len(texts))[texts.offset :][keep]
-        valid = (
-            from_numpy(to_numpy(texts.is_valid())[keep]).buffers()[1] if texts.null_count else None
-        )
-        buffers = [valid, pa.py_buffer(chosen.view(np.uint8)), *data]
-        mask = from_numpy(keep)
-        columns = [
-            pa.Array.from_buffers(texts.type, len(chosen), buffers)
-            if at == place
-            else column.filter(mask)
-            for at, column in enumerate(batch.columns)
-        ]
-        if len(chosen):
-            yield pa.RecordBatch.from_arrays(columns, schema=schema)
+        texts, mask = batch.column(place).cast(pa.string_view()), from_numpy(keep)
+        valid = to_numpy(texts.is_valid())[keep] if texts.null_count else None
+        kept = from_views(to_views(texts)[keep], texts.buffers()[2:], valid)
+        columns = [kept if at == place else c.filter(mask) for at, c in enumerate(batch.columns)]
+        yield pa.RecordBatch.from_arrays(columns, schema=schema), batches.weight(batch)
 
 
 def _writer(
@@ -123,17 +112,21 @@ def _sorts_alike(written: pq.ColumnSchema, original: pq.ColumnSchema) -> bool:
     return bool(written.logical_type.type == original.logical_type.type)
 
 
-def _row_groups(kept: Iterable[pa.RecordBatch], limit_bytes: int) -> Iterator[list[pa.RecordBatch]]:
+def _row_groups(
+    kept: Iterable[tuple[pa.RecordBatch, int]], limit_bytes: int
+) -> Iterator[list[pa.RecordBatch]]:
+    """Batches with no survivors count too, since a view holds on to a page that they share."""
     group: list[pa.RecordBatch] = []
     group_bytes = 0
-    for batch in kept:
-        size = batches.weight(batch)
+    for batch, size in kept:
         if group and (
             group_bytes + size > limit_bytes or not batches.same_dictionaries(group[0], batch)
         ):
             yield group
             group, group_bytes = [], 0
-        group.append(batch)
-        group_bytes += size
+        if len(batch):
+            group.append(batch)
+        if group:
+            group_bytes += size
     if group:
         yield group

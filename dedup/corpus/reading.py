@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from dedup.corpus import arrow, jsonl, parquet, plain, storage
 from dedup.corpus.batches import first_fault
-from dedup.corpus.columns import texts
+from dedup.corpus.columns import texts, texts_or_views
 from dedup.corpus.shard import Columns, Piece, Shard
 from dedup.errors import InputError
 
@@ -30,21 +30,42 @@ def pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
 
 
 def read(
-    piece: Piece, columns: Columns, *, whole: bool, batch_bytes: int
+    piece: Piece,
+    columns: Columns,
+    *,
+    whole: bool,
+    batch_bytes: int,
+    views: bool = False,
+    trusted: bool = False,
 ) -> Iterator[pa.RecordBatch]:
     """A piece's rows in batches of about `batch_bytes`, every text valid and within the limit.
 
-    Only batches read `whole` can be written.
+    Only batches read `whole` can be written. With `views` a batch may hold on to much more than
+    its own texts, so is not for storing. The texts of a `trusted` piece were checked before.
     """
     shard, row = piece.shard, 0
-    rows_before = _ROWS_BEFORE.get(shard.format)
+    rows_before = None if trusted else _ROWS_BEFORE.get(shard.format)
+    reader = _READ[shard.format]
+    if views and shard.format == "parquet":
+        from dedup.corpus.parquet_views import read as reader  # loads Numba
     with storage.reading(shard.url):
-        for batch in _READ[shard.format](piece, columns, whole, batch_bytes):
-            if rows_before and (fault := first_fault(texts(shard, batch, columns))):
+        for batch in reader(piece, columns, whole, batch_bytes):
+            if rows_before and (fault := first_fault(texts_or_views(shard, batch, columns))):
                 row += rows_before(piece) + fault[0]
                 raise InputError(f"{shard.url}, row {row}: {fault[1]}")
             row += len(batch)
             yield batch
+
+
+def cheap_to_read(shard: Shard) -> bool:
+    """Whether to read a shard again rather than keep a copy of its rows."""
+    return shard.format in ("parquet", "arrow") and not storage.is_remote(shard.url)
+
+
+def unchanged(shard: Shard) -> bool:
+    """Whether a shard is still the file that was found."""
+    with storage.reading(shard.url):
+        return [file.version for file in storage.look_up(shard.url) or ()] == [shard.version]
 
 
 def read_rows(shard: Shard, rows: Sequence[int], columns: Columns) -> list[str | None]:

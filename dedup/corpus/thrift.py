@@ -13,7 +13,7 @@ Struct = dict[int, tuple[int, Any]]
 
 
 def decode(data: bytes) -> Struct:
-    return _read_struct(io.BytesIO(data))
+    return read_struct(io.BytesIO(data))
 
 
 def encode(struct: Struct) -> bytes:
@@ -36,7 +36,7 @@ def _read_varint(source: io.BytesIO) -> int:
     return value | byte << shift
 
 
-def _read_struct(source: io.BytesIO) -> Struct:
+def read_struct(source: io.BytesIO) -> Struct:
     struct: Struct = {}
     number = 0
     while header := source.read(1)[0]:
@@ -54,7 +54,7 @@ def _read(source: io.BytesIO, kind: int) -> Any:
     if kind == BINARY:
         return source.read(_read_varint(source))
     if kind == STRUCT:
-        return _read_struct(source)
+        return read_struct(source)
     if kind in (LIST, SET):
         count, inner = divmod(source.read(1)[0], 16)
         count = _read_varint(source) if count == 15 else count

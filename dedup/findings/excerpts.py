@@ -9,7 +9,7 @@ from typing import overload
 import regex
 
 from dedup.findings.model import Difference, Piece
-from dedup.sketch.scripts import UNSPACED
+from dedup.words.scripts import UNSPACED
 
 LABEL_CHARS = 200
 OPENING_CHARS = 280

@@ -9,6 +9,8 @@ import pyarrow as pa
 
 from dedup import corpus
 from dedup.arrays import Array
+from dedup.scan.sources import Source
+from dedup.words.codes import Words
 from dedup.work.sections import load, stream
 from dedup.work.task import Stored, Task
 
@@ -24,27 +26,33 @@ class Spill:
     of the --within value), and where they apply `id`, `group` and the --keep columns.
     """
 
-    shard: corpus.Shard = field(repr=False)
-    columns: corpus.Columns
+    source: Source = field(repr=False)
+    offset: int = field(repr=False)  # the rows of its piece that come before it
     reference: bool
     count: int
     longest_bytes: int  # of its texts
-    rows: Stored
     index: Stored
-    # The rows go once their survivors are written. This reads them again, should a resumed run
-    # with other settings or a damaged file need them after all.
+    words: Stored | None  # None if the run has no use for them
+    rows: Stored | None = field(repr=False)  # None if they are read from the input again
+    # Words and rows go once the survivors are written. This scans the piece again, should a
+    # resumed run with other settings or a damaged file need them after all.
     restore: Callable[[Task], None] = field(repr=False, compare=False)
 
-    def batches(self, task: Task) -> Iterator[pa.RecordBatch]:
-        """The rows as they were read."""
+    @property
+    def expendable(self) -> list[Stored]:
+        return [file for file in (self.words, self.rows) if file]
+
+    def open(self, task: Task, file: Stored | None) -> Iterator[pa.RecordBatch]:
+        """The batches of an expendable file."""
+        assert file
         try:
-            return stream(task, self.rows)
+            return stream(task, file)
         except FileNotFoundError:
             self.restore(task)
-            return stream(task, self.rows)
+            return stream(task, file)
 
-    def texts(self, task: Task) -> list[pa.Array]:
-        return [corpus.texts(self.shard, batch, self.columns) for batch in self.batches(task)]
+    def load_words(self, task: Task) -> Words:
+        return Words.of_row(next(self.open(task, self.words)))
 
 
 @dataclass(frozen=True)

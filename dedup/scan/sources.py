@@ -8,15 +8,24 @@ from dataclasses import dataclass, replace
 
 from dedup import corpus
 from dedup.errors import InputError, StorageError
-from dedup.scan.stage import Source
 from dedup.settings import DedupSettings
 from dedup.work.folder import Folder
 
 Inputs = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 REFERENCE_PREFIX = "reference:"
-_PIECE_BYTES = 2**26
+_PIECE_BYTES = 2**25
 _REQUESTS_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Source:
+    """A piece, and what the run wants from it."""
+
+    piece: corpus.Piece
+    columns: corpus.Columns
+    reference: bool
+    whole: bool  # every column is needed, since the rows will be written
 
 
 @dataclass(frozen=True)

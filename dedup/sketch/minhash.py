@@ -9,7 +9,7 @@ from dedup.arrays import Array
 from dedup.intrinsics import MINHASH_LANES, lower_minima, mix
 from dedup.jit import helper, kernel
 from dedup.sketch.banding import Banding
-from dedup.sketch.shingles import SHINGLE_BASE
+from dedup.sketch.shingles import SHINGLE_BASE, SHINGLES, Shingles, shingle, sum_words
 
 _STRETCH = 2048  # hashes that stay in the first-level cache while every permutation visits them
 
@@ -33,32 +33,44 @@ class Permutations:
 
 
 @helper
-def _scramble(shingle: np.uint64) -> np.uint32:
+def _scramble(member: np.uint64) -> np.uint32:
     """MurmurHash3's 32-bit finaliser, on the upper half of the shingle's hash."""
-    value = np.uint32(shingle >> np.uint64(32))
+    value = np.uint32(member >> np.uint64(32))
     value = np.uint32((value ^ value >> np.uint32(16)) * np.uint32(0x85EBCA6B))
     value = np.uint32((value ^ value >> np.uint32(13)) * np.uint32(0xC2B2AE35))
     return np.uint32(value ^ value >> np.uint32(16))
 
 
-@kernel("uint64[] int64[] uint32[] uint32[] uint32[]! uint32[][]!")
+@kernel(f"{SHINGLES} uint32[] uint32[] uint32[]! uint32[][]!")
 def _sign(
-    hashes: Array, offsets: Array, slopes: Array, intercepts: Array, stretch: Array, minima: Array
+    codes: Array,
+    vocabulary: Array,
+    starts: Array,
+    counts: Array,
+    ngram: int,
+    shift: np.uint64,
+    sums: Array,
+    slopes: Array,
+    intercepts: Array,
+    stretch: Array,
+    minima: Array,
 ) -> None:
-    for row in range(len(minima)):
-        for start in range(offsets[row], offsets[row + 1], _STRETCH):
-            count = min(_STRETCH, offsets[row + 1] - start)
+    for text in range(len(counts)):
+        sum_words(codes, vocabulary, starts[text], counts[text], sums)
+        size = counts[text] - ngram + 1
+        for start in range(0, size, _STRETCH):
+            count = min(_STRETCH, size - start)
             for index in range(count):
-                stretch[index] = _scramble(hashes[np.uint64(start + index)])
+                stretch[index] = _scramble(shingle(sums, start + index, ngram, shift))
             for lane in range(0, len(slopes), MINHASH_LANES):
-                lower_minima(minima[row], slopes, intercepts, lane, stretch, count)
+                lower_minima(minima[text], slopes, intercepts, lane, stretch, count)
 
 
-def signatures(hashes: Array, offsets: Array, permutations: Permutations) -> Array:
+def signatures(shingles: Shingles, permutations: Permutations) -> Array:
     """Return a row of minima for each text; only the first `permutations.count` mean anything."""
-    minima = np.full((len(offsets) - 1, len(permutations.slopes)), 2**32 - 1, np.uint32)
+    minima = np.full((len(shingles.counts), len(permutations.slopes)), 2**32 - 1, np.uint32)
     stretch = np.empty(_STRETCH, np.uint32)
-    _sign(hashes, offsets, permutations.slopes, permutations.intercepts, stretch, minima)
+    _sign(*shingles.arguments, permutations.slopes, permutations.intercepts, stretch, minima)
     return minima
 
 

@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from dedup.arrays import Array
 from dedup.exact.copies import COUNT, SKETCH, Chores, Copies
 from dedup.scan.blocks import Scanned, Spill
+from dedup.scan.rows import reading, runs
 from dedup.settings import DedupSettings
 from dedup.sketch.banding import Banding
 from dedup.sketch.minhash import Permutations, band_keys, signatures
-from dedup.sketch.shingles import Shingles, shingles
-from dedup.sketch.texts import Texts
+from dedup.sketch.shingles import Shingles
 from dedup.sketch.tokens import Tokenizer
-from dedup.work.engine import Engine, files
+from dedup.work.engine import Engine
 from dedup.work.outsized import in_turn
 from dedup.work.plan import Plan
 from dedup.work.sections import Dealer, dealing, load, save, vectors
@@ -23,6 +24,7 @@ from dedup.work.task import Stored, Task
 
 _KEY_BYTES = 16  # in the table that the bucket stage builds
 _KEYS_AT_ONCE = 2**19
+_WORDS_AT_ONCE = 2**23
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Recipe:
     tokenizer: Tokenizer | None
     extra_tokens: int
     partitions: tuple[tuple[Banding, int], ...]  # into how many each banding's keys are dealt
+
+    @cached_property
+    def permutations(self) -> Permutations:
+        count = max(banding.permutations for banding, _ in self.partitions)
+        return Permutations.draw(count, self.seed)
 
 
 @dataclass(frozen=True)
@@ -46,63 +53,60 @@ def _label(banding: Banding) -> str:
 
 
 def _deal_keys(
-    chunk: Shingles,
+    shingles: Shingles,
     rows: Array,
     scopes: Array,
-    permutations: Permutations,
-    dealers: Sequence[tuple[Banding, int, Dealer]],
+    recipe: Recipe,
+    dealers: Sequence[Dealer],
 ) -> None:
-    step = max(_KEYS_AT_ONCE // permutations.count, 1)
-    for start in range(0, len(rows), step):
-        offsets = chunk.offsets[start : start + step + 1]
-        minima, some = signatures(chunk.hashes, offsets, permutations), rows[start : start + step]
-        if not (shingled := np.diff(offsets) > 0).all():
-            minima, some = minima[shingled], some[shingled]
-        for banding, partitions, dealer in dealers:
-            keys = band_keys(minima, scopes[some], banding).ravel()
+    permutations = recipe.permutations
+    for some, chunk in shingles.chunks(_WORDS_AT_ONCE, max(_KEYS_AT_ONCE // permutations.count, 1)):
+        minima = signatures(chunk, permutations)
+        for (banding, partitions), dealer in zip(recipe.partitions, dealers, strict=True):
+            keys = band_keys(minima, scopes[rows[some]], banding).ravel()
             # The upper half chooses the partition, and leaves the lower to the hash table.
             sections = (keys >> np.uint64(32)).astype(np.uint32) & np.uint32(partitions - 1)
-            dealer.deal(sections, {"key": keys, "row": some.astype(np.int32).repeat(banding.bands)})
+            owners = rows[some].astype(np.int32).repeat(banding.bands)
+            dealer.deal(sections, {"key": keys, "row": owners})
 
 
-def sketch_block(task: Task, item: tuple[Spill, Chores], recipe: Recipe, plan: Plan) -> None:
-    spill, chores = item
-    with in_turn(spill.longest_bytes, plan):
-        _sketch_rows(task, spill, chores.read(task), recipe, plan)
-
-
-def _sketch_rows(task: Task, spill: Spill, chores: Array, recipe: Recipe, plan: Plan) -> None:
+def _sketch_rows(
+    task: Task, number: int, spill: Spill, wanted: Array, recipe: Recipe, plan: Plan
+) -> Array:
+    """Deal out the wanted rows' keys, and return how many shingles each row brings."""
     [scopes] = vectors(load(task, spill.index), "scope")
-    arrays, counted = spill.texts(task), chores & COUNT > 0
-    words, sizes = np.zeros((2, spill.count), np.int64)
-    rows = np.flatnonzero(
-        chores & SKETCH if recipe.partitions else counted & (not recipe.tokenizer)
-    )
+    words = spill.load_words(task)
+    rows = np.flatnonzero(wanted & (words.counts >= recipe.ngram))
+    shingles, buffer_bytes = Shingles.of(words, recipe.ngram, rows), plan.block_bytes
     with ExitStack() as stack:
-        dealers = []
-        for banding, partitions in recipe.partitions:
-            buffer_bytes = plan.block_bytes // len(recipe.partitions)
-            dealer = stack.enter_context(dealing(task, _label(banding), buffer_bytes))
-            dealers.append((banding, partitions, dealer))
-        count = max((banding.permutations for banding, _ in recipe.partitions), default=0)
-        permutations = Permutations.draw(count, recipe.seed)
-        for chunk in shingles(Texts.of_arrays(arrays).take(rows), recipe.ngram):
-            some = rows[chunk.rows]
-            words[some], sizes[some] = chunk.words, np.diff(chunk.offsets)
-            if dealers:
-                _deal_keys(chunk, some, scopes, permutations, dealers)
-    tokens = recipe.tokenizer.count(arrays, counted) if recipe.tokenizer else words
-    save(task, "counts", {"tokens": (tokens + recipe.extra_tokens) * counted, "shingles": sizes})
+        labels = [f"{_label(banding)}-{number}" for banding, _ in recipe.partitions]
+        dealers = [
+            stack.enter_context(dealing(task, label, buffer_bytes // len(labels)))
+            for label in labels
+        ]
+        _deal_keys(shingles, rows, scopes, recipe, dealers)
+    sizes = np.zeros(spill.count, np.int64)
+    sizes[rows] = shingles.sizes
+    return sizes
 
 
-def load_kernels() -> None:
-    """Numba takes half a second to load its first kernel, and holds up every thread that asks."""
-    for chunk in shingles(Texts.of_strings(["é"]), 1):
-        band_keys(
-            signatures(chunk.hashes, chunk.offsets, Permutations.draw(1, 0)),
-            np.zeros(1, np.uint64),
-            Banding(1, 1),
-        )
+def sketch_run(
+    task: Task, item: Sequence[tuple[Spill, Chores]], recipe: Recipe, plan: Plan
+) -> None:
+    """Leave `counts-N` and each banding's keys for each block of a run."""
+    with reading(task, item[0][0], plan, whole=False) as reader:
+        for number, (spill, chores) in enumerate(item):
+            with in_turn(spill.longest_bytes, plan):
+                flags = chores.read(task)
+                counted, sizes = flags & COUNT > 0, np.zeros(spill.count, np.int64)
+                if recipe.partitions:
+                    sizes = _sketch_rows(task, number, spill, flags & SKETCH > 0, recipe, plan)
+                if recipe.tokenizer:
+                    tokens = recipe.tokenizer.count(reader.texts(spill), counted)
+                else:
+                    tokens = spill.load_words(task).counts
+                tokens = (tokens + recipe.extra_tokens) * counted
+                save(task, f"counts-{number}", {"tokens": tokens, "shingles": sizes})
 
 
 def sketch(
@@ -119,7 +123,12 @@ def sketch(
     recipe = Recipe(
         settings.ngram, settings.seed, tokenizer, settings.extra_tokens, tuple(partitions.items())
     )
-    items = [(block.spill, c) for block, c in zip(scanned.blocks, copies.chores, strict=True)]
-    done = engine.run("sketch", sketch_block, items, recipe, plan)
-    keys = {banding: files(done, _label(banding)) for banding in partitions}
-    return Sketches(files(done, "counts"), keys, partitions)
+    items = [[(b.spill, copies.chores[b.number]) for b in run] for run in runs(scanned.blocks)]
+    results = engine.run("sketch", sketch_run, items, recipe, plan)
+
+    def by_block(label: str) -> tuple[Stored, ...]:
+        pairs = zip(items, results, strict=True)
+        return tuple(done.files[f"{label}-{n}"] for item, done in pairs for n in range(len(item)))
+
+    keys = {banding: by_block(_label(banding)) for banding in partitions}
+    return Sketches(by_block("counts"), keys, partitions)

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,7 +53,7 @@ class Tokenizer:
     checksum: str
     definition: bytes = field(repr=False)
 
-    def count(self, arrays: Sequence[pa.Array], wanted: Array) -> Array:
+    def count(self, arrays: Iterable[pa.Array], wanted: Array) -> Array:
         """The tokens of the wanted rows of the arrays, taken end to end; 0 for the others."""
         compiled = _compile(self.checksum, self.definition)
         counts, start = np.zeros(len(wanted), np.int64), 0

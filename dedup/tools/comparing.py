@@ -10,8 +10,9 @@ from dedup.errors import DedupError, InputError
 from dedup.settings import DedupSettings
 from dedup.sketch.banding import banding_for
 from dedup.sketch.minhash import Permutations, signatures
-from dedup.sketch.shingles import shingles
-from dedup.sketch.texts import Texts
+from dedup.sketch.shingles import Shingles
+from dedup.words.split import split
+from dedup.words.texts import Texts
 
 if TYPE_CHECKING:
     from datasketch import MinHash
@@ -47,9 +48,9 @@ def _sketch(text: str, settings: DedupSettings) -> _Sketch:
             f"A text is not valid Unicode at character {error.start}. Convert it to UTF-8."
         ) from error
     count = banding_for(settings.threshold, settings).permutations
-    chunk = next(shingles(texts, settings.ngram))
-    minima = signatures(chunk.hashes, chunk.offsets, Permutations.draw(count, settings.seed))
-    return _Sketch(int(chunk.words[0]), np.unique(chunk.hashes), minima[0, :count])
+    shingles = Shingles.of(split(texts), settings.ngram)
+    minima = signatures(shingles, Permutations.draw(count, settings.seed))
+    return _Sketch(int(shingles.counts[0]), np.unique(shingles.hashes()), minima[0, :count])
 
 
 def compare(first: str, second: str, settings: DedupSettings | None = None) -> CompareResult:

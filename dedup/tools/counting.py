@@ -12,11 +12,10 @@ import pyarrow as pa
 from dedup import corpus
 from dedup.arrays import Array, to_numpy
 from dedup.progress import Progress
-from dedup.scan.sources import Inputs, survey
-from dedup.scan.stage import Source
+from dedup.scan.sources import Inputs, Source, survey
 from dedup.settings import DedupSettings
-from dedup.sketch.texts import Texts
 from dedup.sketch.tokens import Tokenizer, load_tokenizer
+from dedup.words.texts import Texts
 from dedup.work.plan import usable_cores
 
 _BATCH_BYTES = 2**20
@@ -47,9 +46,9 @@ def _measure(array: pa.Array, tokenizer: Tokenizer | None) -> tuple[int, int, in
     if tokenizer:
         tokens = int(tokenizer.count([array], present).sum())
     else:
-        from dedup.sketch.shingles import shingles  # loads Numba, which a tokenizer can do without
+        from dedup.words.split import split  # loads Numba, which a tokenizer can do without
 
-        tokens = sum(int(chunk.words.sum()) for chunk in shingles(texts, 1))
+        tokens = int(split(texts).counts.sum())
     return len(array), array.null_count, int(texts.sizes.sum()), tokens
 
 

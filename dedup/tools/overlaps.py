@@ -12,12 +12,14 @@ import numpy as np
 from dedup.arrays import Array
 from dedup.intrinsics import count_ones
 from dedup.jit import kernel
-from dedup.sketch.shingles import shingles
-from dedup.sketch.texts import Texts
+from dedup.sketch.shingles import Shingles
+from dedup.words.split import split
+from dedup.words.texts import Texts
 
 # A shingle in more than one text of this many is common: about where bits cost less than a list.
 _COMMON = 16
 _PARTITIONS = 16  # hashes are sorted a share at a time, which bounds the memory
+_WORDS_AT_ONCE = 2**17
 _LOW_HALF = 2**32 - 1
 
 
@@ -33,16 +35,16 @@ class Index:
 def _partitions(texts: Texts, ngram: int) -> Iterator[tuple[Array, Array]]:
     """Every shingle's hash and text, with equal hashes in the same partition."""
     parts: list[list[tuple[Array, Array]]] = [[] for _ in range(_PARTITIONS)]
-    for chunk in shingles(texts, ngram):
-        owners = np.arange(chunk.rows.start, chunk.rows.stop, dtype=np.int32)
-        owners = owners.repeat(np.diff(chunk.offsets))
-        numbers = (chunk.hashes >> np.uint64(56)).astype(np.uint8) % _PARTITIONS
+    for rows, chunk in Shingles.of(split(texts), ngram).chunks(_WORDS_AT_ONCE):
+        hashes = chunk.hashes()
+        owners = np.arange(rows.start, rows.stop, dtype=np.int32).repeat(chunk.sizes)
+        numbers = (hashes >> np.uint64(56)).astype(np.uint8) % _PARTITIONS
         cuts = np.cumsum(np.bincount(numbers, minlength=_PARTITIONS))[:-1]
         for part, chosen in zip(parts, np.split(numbers.argsort(stable=True), cuts), strict=True):
-            part.append((chunk.hashes[chosen], owners[chosen]))
+            part.append((hashes[chosen], owners[chosen]))
     while parts:
-        hashes, texts_of = zip(*parts.pop(), strict=True)
-        yield np.concatenate(hashes), np.concatenate(texts_of)
+        some, texts_of = zip(*parts.pop(), strict=True)
+        yield np.concatenate(some), np.concatenate(texts_of)
 
 
 def _firsts(values: Array) -> Array:

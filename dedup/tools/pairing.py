@@ -15,12 +15,11 @@ from dedup import corpus
 from dedup.arrays import Array, from_numpy
 from dedup.errors import InputError
 from dedup.progress import Progress
-from dedup.scan.sources import Inputs, survey
-from dedup.scan.stage import Source
+from dedup.scan.sources import Inputs, Source, survey
 from dedup.settings import DedupSettings, Threshold
-from dedup.sketch.texts import Texts
 from dedup.tools.limits import DEFAULT_THRESHOLDS, MAX_PAIRS_BYTES, MAX_PAIRS_DOCUMENTS
 from dedup.tools.overlaps import Closest, build_index, tally
+from dedup.words.texts import Texts
 from dedup.work.plan import usable_cores
 
 _BATCH_BYTES = 2**21

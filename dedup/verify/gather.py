@@ -10,8 +10,7 @@ from dedup.arrays import Array, from_numpy, record_batch
 from dedup.candidates.stage import Candidates
 from dedup.exact.ranks import Ranks, ranks_of
 from dedup.scan.blocks import Block, Layout, Scanned
-from dedup.sketch.shingles import shingles
-from dedup.sketch.texts import Texts
+from dedup.sketch.shingles import Shingles
 from dedup.verify.sets import build_sets
 from dedup.work.engine import Engine, files
 from dedup.work.outsized import in_turn
@@ -20,7 +19,8 @@ from dedup.work.sections import dealing, section, vectors, whole_section
 from dedup.work.task import Stored, Task
 
 # Opening a block costs about as much as writing and reading the sets of this many shingles.
-_VISIT_SHINGLES = 2**14
+_VISIT_SHINGLES = 2**15
+_WORDS_AT_ONCE = 2**19
 
 
 def _sets(
@@ -28,12 +28,12 @@ def _sets(
 ) -> Iterator[tuple[slice, pa.RecordBatch]]:
     """The `position`, `rank`, `size` and `set` of these rows of a block, a few at a time."""
     rank = ranks_of(task, ranks, block)[positions - block.start]
-    texts = Texts.of_arrays(block.spill.texts(task)).take(positions - block.start)
-    for chunk in shingles(texts, ngram):
+    shingles = Shingles.of(block.spill.load_words(task), ngram, positions - block.start)
+    for rows, chunk in shingles.chunks(_WORDS_AT_ONCE):
         sets, bounds, sizes = build_sets(chunk)
         lists = pa.LargeListArray.from_arrays(from_numpy(bounds), from_numpy(sets))
-        columns = {"position": positions[chunk.rows], "rank": rank[chunk.rows], "size": sizes}
-        yield chunk.rows, record_batch({**columns, "set": lists})
+        columns = {"position": positions[rows], "rank": rank[rows], "size": sizes}
+        yield rows, record_batch({**columns, "set": lists})
 
 
 @dataclass(frozen=True)

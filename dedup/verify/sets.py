@@ -8,9 +8,16 @@ only one set has. That rules most pairs out at little cost, and never one that i
 import numpy as np
 
 from dedup.arrays import Array, pooled
-from dedup.intrinsics import SLOT_LANES, count_ones, free_or_equal, leading_zeros, trailing_zeros
+from dedup.intrinsics import (
+    SLOT_LANES,
+    count_ones,
+    free_or_equal,
+    leading_zeros,
+    likely,
+    trailing_zeros,
+)
 from dedup.jit import helper, kernel
-from dedup.sketch.shingles import Shingles
+from dedup.sketch.shingles import SHINGLES, Shingles, shingle, sum_words
 
 _TABLE_SHIFT, _BITMAP_SHIFT = np.uint64(32), np.uint64(8)
 _ONE = np.uint64(1)
@@ -23,9 +30,9 @@ def room_for(shingles: int, texts: int) -> int:
     return shingles + shingles // 8 + texts
 
 
-def table_for(largest: int) -> Array:
+def table_for(largest: int, dtype: type = np.uint64) -> Array:
     """A hash table that can hold any set of up to this size."""
-    return pooled(max(_SPARSE_SLOTS, 1 << (3 * largest // 2).bit_length()), np.uint64)
+    return pooled(max(_SPARSE_SLOTS, 1 << (3 * largest // 2).bit_length()), dtype)
 
 
 @helper
@@ -35,13 +42,9 @@ def bitmap_words(size: int) -> int:
 
 
 @helper
-def clear_table(table: Array, size: int) -> np.uint64:
-    """Make room for a set, and return the mask for its slots."""
-    sparse = min(1 << (64 - leading_zeros(4 * size)), _SPARSE_SLOTS)
-    slots = max(sparse, 1 << (64 - leading_zeros(3 * size // 2)))
-    for slot in range(slots):
-        table[slot] = 0
-    return np.uint64(slots - SLOT_LANES)
+def _slots_for(size: int, sparseness: int) -> int:
+    sparse = min(1 << (64 - leading_zeros(sparseness * size)), _SPARSE_SLOTS)
+    return max(sparse, 1 << (64 - leading_zeros(3 * size // 2)))
 
 
 @helper
@@ -55,38 +58,62 @@ def slot_of(table: Array, mask: np.uint64, member: np.uint64) -> np.uint64:
         group = group + np.uint64(SLOT_LANES) & mask
 
 
-@kernel("uint64[] int64[] uint64[]! uint64[]! int64[]! int64[]!")
+@helper
+def _add_bitmap(sets: Array, start: int, end: int) -> int:
+    """Follow a set with its bitmap, and return where that ends."""
+    words = bitmap_words(end - start)
+    for index in range(end, end + words):
+        sets[np.uint64(index)] = 0
+    for index in range(start, end):
+        bit = sets[np.uint64(index)] >> _BITMAP_SHIFT
+        word = np.uint64(end) + (bit >> np.uint64(6) & np.uint64(words - 1))
+        sets[word] ^= _ONE << (bit & np.uint64(63))
+    return end + words
+
+
+@kernel(f"{SHINGLES} int32[]! uint64[]! int64[]! int64[]!")
 def _build(
-    hashes: Array, offsets: Array, table: Array, sets: Array, bounds: Array, sizes: Array
+    codes: Array,
+    vocabulary: Array,
+    starts: Array,
+    counts: Array,
+    ngram: int,
+    shift: np.uint64,
+    sums: Array,
+    places: Array,
+    sets: Array,
+    bounds: Array,
+    sizes: Array,
 ) -> None:
+    """`places` is a hash table of places in `sets`. Those before a text's own count as free, so
+    it is never cleared."""
     end = bounds[0] = 0
-    for text in range(len(sizes)):
-        start = end
-        mask = clear_table(table, offsets[text + 1] - offsets[text])
-        for index in range(offsets[text], offsets[text + 1]):
-            member = hashes[np.uint64(index)] | _ONE  # zero marks a free slot
-            slot = slot_of(table, mask, member)
-            sets[np.uint64(end)] = member
-            end += table[slot] == 0
-            table[slot] = member
-        words = bitmap_words(end - start)
-        for index in range(end, end + words):
-            sets[np.uint64(index)] = 0
-        for index in range(start, end):
-            bit = sets[np.uint64(index)] >> _BITMAP_SHIFT
-            word = np.uint64(end) + (bit >> np.uint64(6) & np.uint64(words - 1))
-            sets[word] ^= _ONE << (bit & np.uint64(63))
+    for text in range(len(counts)):
+        sum_words(codes, vocabulary, starts[text], counts[text], sums)
+        start, mask = end, np.uint64(_slots_for(counts[text], 8) - 1)
+        for index in range(counts[text] - ngram + 1):
+            member = shingle(sums, index, ngram, shift) | _ONE  # zero marks a free slot later
+            slot = member >> _TABLE_SHIFT & mask
+            while True:
+                if likely(places[slot] < start):
+                    places[slot], sets[np.uint64(end)] = end, member
+                    end += 1
+                    break
+                if sets[np.uint64(places[slot])] == member:
+                    break
+                slot = slot + _ONE & mask
         sizes[text] = end - start
-        end = bounds[text + 1] = end + words
+        end = bounds[text + 1] = _add_bitmap(sets, start, end)
 
 
-def build_sets(chunk: Shingles) -> tuple[Array, Array, Array]:
-    """Return the chunk's sets end to end, their bounds, and their sizes."""
-    texts = len(chunk.words)
-    sets = pooled(room_for(len(chunk.hashes), texts), np.uint64)
+def build_sets(shingles: Shingles) -> tuple[Array, Array, Array]:
+    """Return the texts' sets end to end, their bounds, and their sizes."""
+    texts = len(shingles.counts)
+    sets = pooled(room_for(int(shingles.sizes.sum()), texts), np.uint64)
     bounds, sizes = np.empty(texts + 1, np.int64), np.empty(texts, np.int64)
-    table = table_for(int(np.diff(chunk.offsets).max()))
-    _build(chunk.hashes, chunk.offsets, table, sets, bounds, sizes)
+    places = table_for(int(shingles.counts.max()), np.int32)
+    places[:] = -1
+    _build(*shingles.arguments, places, sets, bounds, sizes)
     return sets[: bounds[-1]], bounds, sizes
 
 
@@ -119,7 +146,10 @@ def may_reach(
 
 @helper
 def fill_table(table: Array, sets: Array, start: int, size: int) -> np.uint64:
-    mask = clear_table(table, size)
+    slots = _slots_for(size, 4)
+    for slot in range(slots):
+        table[slot] = 0
+    mask = np.uint64(slots - SLOT_LANES)
     for index in range(start, start + size):
         member = sets[np.uint64(index)]
         table[slot_of(table, mask, member)] = member

@@ -3,7 +3,7 @@
 import threading
 import time
 import uuid
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -84,9 +84,6 @@ class Cluster:
             if not any(self._client.run(_is_running, prefix, on_error="ignore").values()):
                 break
             time.sleep(0.1)
-
-    def warm_up(self, chore: Callable[[], object]) -> None:
-        """Each process has to load for itself, so nothing is gained."""
 
     def check_shared(self, folder: Folder) -> None:
         """Refuse a folder that a worker would see as a different one."""

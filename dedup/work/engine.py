@@ -27,9 +27,6 @@ class Workers(Protocol):
     ) -> Generator[tuple[int, Done], None, None]:
         """Yield each call's number and result as it ends. Closing this cancels the rest."""
 
-    def warm_up(self, chore: Callable[[], object]) -> None:
-        """Have one worker do now what all would otherwise wait for later. It may be skipped."""
-
 
 class Threads:
     """Workers in this process. Arrow, the kernels and tokenizers all release the GIL."""
@@ -52,9 +49,6 @@ class Threads:
             # No thread may write once the caller has let go of the folder's lock.
             wait([future for future in futures if not future.cancel()])
             raise
-
-    def warm_up(self, chore: Callable[[], object]) -> None:
-        self._pool.submit(chore)
 
     def close(self) -> None:
         self._pool.shutdown()

@@ -17,6 +17,9 @@ _FAST_BLOCK_BYTES = 2**25
 _LARGEST_BLOCK_BYTES = 2**29
 _SECTION_BYTES = 2**17
 
+# Work is cut at least this finely, so that a stage does not end on one busy core.
+TASKS_PER_WORKER = 4
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -27,6 +30,11 @@ class Plan:
     @property
     def batch_bytes(self) -> int:
         return min(2**21, self.block_bytes // 4)
+
+    @property
+    def view_bytes(self) -> int:
+        """The size of a batch whose texts are not copied, so cost no more memory for being many."""
+        return min(2**23, self.block_bytes // 4)
 
     @property
     def block_rows(self) -> int:

@@ -141,14 +141,27 @@ def joined(batches: Sequence[pa.RecordBatch], *names: str) -> list[Array]:
     return [np.concatenate([to_numpy(batch.column(name)) for batch in batches]) for name in names]
 
 
-def save(task: Task, label: str, columns: Columns) -> None:
-    """Store a small table that is always read whole."""
+def save(task: Task, label: str, columns: Columns, *, expendable: bool = False) -> None:
+    """Store a table that is always loaded whole."""
     batch = record_batch(columns).replace_schema_metadata({"format": str(FORMAT)})
-    with task.create(label) as path, pa.OSFile(path, "wb") as file:
+    with task.create(label, expendable=expendable) as path, pa.OSFile(path, "wb") as file:
         sink = pa.BufferedOutputStream(file, 2**17)
         with pa.ipc.new_stream(sink, batch.schema, options=_WRITING) as writer:
             writer.write_batch(batch)
         sink.close()
+
+
+@contextmanager
+def streaming(task: Task, label: str, schema: pa.Schema) -> Iterator[pa.RecordBatchStreamWriter]:
+    """Write an expendable file of the corpus's own rows."""
+    codec = "zstd" if task.work.compress else None
+    options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
+    with (
+        task.create(label, expendable=True) as path,
+        pa.OSFile(path, "wb") as sink,
+        pa.ipc.new_stream(sink, schema, options=options) as writer,
+    ):
+        yield writer
 
 
 def stream(task: Task, file: Stored) -> Iterator[pa.RecordBatch]:

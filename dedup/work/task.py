@@ -13,7 +13,7 @@ import xxhash
 from dedup.work.folder import Folder, local_checksum
 
 # Raise this whenever a work file's layout or meaning changes: older files are then not reused.
-FORMAT = 2
+FORMAT = 3
 
 Facts = dict[str, Any]
 
@@ -106,9 +106,9 @@ class Task:
         task._earlier = earlier
         return task
 
-    def spend(self, file: Stored) -> None:
-        """Have an expendable file deleted once this task has ended well."""
-        self._spent.append(file)
+    def spend(self, *files: Stored) -> None:
+        """Have expendable files deleted once this task has ended well."""
+        self._spent += files
 
     def _intact(self, file: Stored) -> bool:
         self.check()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +11,10 @@ from dedup.findings.ledger import Document
 from dedup.findings.model import Findings
 from dedup.findings.summary import summarise
 from dedup.scan.blocks import Block, Layout, Scanned
+from dedup.scan.rows import Reader, reading, runs
 from dedup.settings import DedupSettings
 from dedup.work.engine import Engine
+from dedup.work.plan import Plan
 from dedup.work.sections import load
 from dedup.work.task import Facts, Stored, Task
 
@@ -25,17 +26,21 @@ def _label(value: object) -> str | None:
     return value.hex() if isinstance(value, bytes) else None if value is None else str(value)
 
 
+def _quotes(arrays: Iterator[pa.Array], rows: Sequence[int]) -> Iterator[str]:
+    """The texts of these rising rows, for which no more arrays are read than need be."""
+    array, start = next(arrays), 0
+    for row in rows:
+        while row >= start + len(array):
+            start, array = start + len(array), next(arrays)
+        yield array[row - start].as_py()[:_SAMPLE_CHARACTERS]
+
+
 def _documents(
-    task: Task, block: Block, positions: Sequence[int], layout: Layout, quote: bool
+    task: Task, block: Block, rows: Sequence[int], layout: Layout, reader: Reader | None
 ) -> Iterator[Document]:
     index = load(task, block.spill.index)
-    texts = block.spill.texts(task) if quote else []
-    starts = np.cumsum([0, *map(len, texts)])
-    for position in positions:
-        row, text = position - block.start, None
-        if quote:
-            batch = int(np.searchsorted(starts, row, "right")) - 1
-            text = texts[batch][int(row - starts[batch])].as_py()[:_SAMPLE_CHARACTERS]
+    texts = _quotes(reader.texts(block.spill), rows) if reader else [None] * len(rows)
+    for row, text in zip(rows, texts, strict=True):
         name = _label(index.column("id")[row].as_py()) if "id" in index.schema.names else None
         yield Document(layout.shard_names[block.shard_number], block.first_row + row, name, text)
 
@@ -46,23 +51,29 @@ def draw_findings(
     blocks: Sequence[Block],
     ledgers: Sequence[Stored],
     layout: Layout,
+    plan: Plan,
 ) -> Facts:
     def tables() -> Iterator[pa.Table]:
         return (pa.Table.from_batches([load(task, file)]) for file in ledgers)
 
     def look_up(positions: Sequence[int]) -> list[Document]:
-        return [
-            document
-            for number, some in groupby(positions, lambda p: int(layout.block_of(np.array(p))))
-            for document in _documents(task, blocks[number], list(some), layout, settings.excerpts)
-        ]
+        rows: dict[int, list[int]] = {}
+        for position, number in zip(positions, layout.block_of(np.array(positions)), strict=True):
+            rows.setdefault(number, []).append(position - blocks[number].start)
+        documents: list[Document] = []
+        for run in runs(blocks[number] for number in rows):
+            with reading(task, run[0].spill, plan, whole=False) as reader:
+                for block in run:
+                    quoting = reader if settings.excerpts else None
+                    documents += _documents(task, block, rows[block.number], layout, quoting)
+        return documents
 
     return asdict(summarise(tables, look_up, settings))
 
 
 def find_findings(
-    engine: Engine, scanned: Scanned, ledgers: Sequence[Stored], settings: DedupSettings
+    engine: Engine, scanned: Scanned, ledgers: Sequence[Stored], settings: DedupSettings, plan: Plan
 ) -> Findings:
-    shared = scanned.blocks, ledgers, scanned.layout
+    shared = scanned.blocks, ledgers, scanned.layout, plan
     [done] = engine.run("findings", draw_findings, [settings], *shared)
     return TypeAdapter(Findings).validate_python(done.facts)

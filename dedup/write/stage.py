@@ -9,18 +9,18 @@ from dedup import corpus
 from dedup.arrays import Array
 from dedup.findings.ledger import KEPT
 from dedup.scan.blocks import Block, Scanned
+from dedup.scan.rows import reading, runs
 from dedup.work.engine import Engine
 from dedup.work.outsized import in_turn
-from dedup.work.plan import Plan
+from dedup.work.plan import TASKS_PER_WORKER, Plan
 from dedup.work.sections import section, vectors
 from dedup.work.task import Stored, Task
 
 # A shard is written by several tasks only if it would otherwise keep one worker busy for long.
-_TASKS_PER_WORKER = 4
 _MOST_BLOCKS = 32
 
-# Consecutive blocks of a shard, each with the file of its fates, and whether they are all of it.
-Part = tuple[corpus.Shard, Sequence[tuple[Block, Stored]], bool]
+# Consecutive blocks of a shard, the file of each one's fates, and whether they are all of it.
+Part = tuple[corpus.Shard, Sequence[Block], dict[int, Stored], bool]
 
 
 def data_name(shard: corpus.Shard) -> str:
@@ -28,19 +28,21 @@ def data_name(shard: corpus.Shard) -> str:
 
 
 def write_part(task: Task, part: Part, plan: Plan) -> None:
-    shard, blocks, whole = part
+    shard, blocks, fates, whole = part
 
     def survivors() -> Iterator[tuple[pa.RecordBatch, Array]]:
-        for block, fates in blocks:
-            [settled] = section(task, [fates], block.number)
-            kept = vectors(settled, "fate")[0] == KEPT
-            for batch in block.spill.batches(task):
-                yield batch, kept[: len(batch)]
-                kept = kept[len(batch) :]
-            # The output then takes the block's place, on the disk and in the page cache.
-            task.spend(block.spill.rows)
+        for run in runs(blocks):
+            with reading(task, run[0].spill, plan, whole=True) as reader:
+                for block in run:
+                    [settled] = section(task, [fates[block.number]], block.number)
+                    kept = vectors(settled, "fate")[0] == KEPT
+                    for batch in reader.batches(block.spill):
+                        yield batch, kept[: len(batch)]
+                        kept = kept[len(batch) :]
+                    # The output then takes the block's place, on the disk and in the page cache.
+                    task.spend(*block.spill.expendable)
 
-    longest = max((block.spill.longest_bytes for block, _ in blocks), default=0)
+    longest = max((block.spill.longest_bytes for block in blocks), default=0)
     with in_turn(longest, plan), task.create("data", data_name(shard) if whole else None) as path:
         corpus.write(shard, survivors(), path, row_group_bytes=plan.block_bytes)
 
@@ -59,20 +61,24 @@ def join_parts(task: Task, item: tuple[corpus.Shard, Sequence[Stored]]) -> None:
 
 
 def _parts(scanned: Scanned, fates: Sequence[Stored], workers: int) -> Iterator[Part]:
-    most = min(max(len(scanned.blocks) // (_TASKS_PER_WORKER * workers), 1), _MOST_BLOCKS)
-    pairs = zip(scanned.blocks, fates, strict=True)
-    by_shard = {n: list(some) for n, some in groupby(pairs, lambda pair: pair[0].shard_number)}
+    most = min(max(len(scanned.blocks) // (TASKS_PER_WORKER * workers), 1), _MOST_BLOCKS)
+    by_shard = {n: list(some) for n, some in groupby(scanned.blocks, lambda b: b.shard_number)}
     for number in range(scanned.reference_shards, len(scanned.shards)):
-        blocks = by_shard.get(number, [])
-        for start in range(0, max(len(blocks), 1), most):
-            yield scanned.shards[number], blocks[start : start + most], len(blocks) <= most
+        parts: list[list[Block]] = [[]]
+        for run in runs(by_shard.get(number, [])):
+            if parts[-1] and len(parts[-1]) + len(run) > most:
+                parts.append([])
+            parts[-1] += run
+        for part in parts:
+            their_fates = {block.number: fates[block.number] for block in part}
+            yield scanned.shards[number], part, their_fates, len(parts) == 1
 
 
 def write_survivors(engine: Engine, scanned: Scanned, fates: Sequence[Stored], plan: Plan) -> None:
     parts = list(_parts(scanned, fates, engine.workers.count))
     results = engine.run("write", write_part, parts, plan)
     split: dict[corpus.Shard, list[Stored]] = {}
-    for (shard, _, whole), done in zip(parts, results, strict=True):
+    for (shard, _, _, whole), done in zip(parts, results, strict=True):
         if not whole:
             split.setdefault(shard, []).append(done.files["data"])
     if split:

@@ -3,7 +3,11 @@
 from contextlib import nullcontext
 from unittest import mock
 
+import numpy as np
+
 from dedup import DedupSettings, deduplicate
+from dedup.sketch.shingles import Shingles
+from dedup.words.codes import Words
 from dedup.work.plan import Plan
 from tests.dedup.reference import Answer
 
@@ -25,6 +29,15 @@ def run(inputs, out=None, *, block_bytes=None, progress=None, client=None, **opt
 
 def answer(inputs, out, **options):
     return Answer.of(out, run(inputs, out, **options))
+
+
+def shingles_of_hashes(texts, ngram=1):
+    """For texts given as their words' hashes. With one word to a shingle, those are its own."""
+    counts = np.array([len(text) for text in texts])
+    codes = np.zeros(counts.sum(), [("escape", "u2"), ("hash", "u8")])
+    codes["hash"] = np.concatenate([np.array(text, np.uint64) for text in texts])
+    bounds = 5 * np.cumsum([0, *counts])
+    return Shingles.of(Words(codes.view("u2"), bounds, counts, np.zeros(1, np.uint64)), ngram)
 
 
 def files_in(folder):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from dedup import corpus
 from dedup.corpus import Columns, Piece, Shard
@@ -52,6 +53,22 @@ def values_of(path: Path | str, name: str, **options: Any) -> list[Any]:
     return [v for batch in batches for v in corpus.column(shard_at(path), batch, name).to_pylist()]
 
 
+def _through_views(pieces, columns, keep, target):
+    """The same rows, written from texts that were left in their pages."""
+    batches = [
+        batch
+        for piece in pieces
+        for batch in corpus.read(piece, columns, whole=True, batch_bytes=512, views=True)
+    ]
+    mask = np.array([keep(row) for row in range(sum(map(len, batches)))], bool)
+    masks = np.split(mask, np.cumsum([len(batch) for batch in batches]))
+    path = target.with_name("viewed")
+    corpus.write(pieces[0].shard, zip(batches, masks, strict=False), str(path))
+    table = pq.read_table(path)
+    path.unlink()
+    return table
+
+
 def rewrite(
     source: Path | str | Shard,
     target: Path,
@@ -83,4 +100,6 @@ def rewrite(
         corpus.write(shard, masked(pieces[0]), str(target))
     else:
         corpus.join(shard, parts(), str(target))
+    if shard.format == "parquet":
+        assert _through_views(pieces, columns, keep, target).equals(pq.read_table(target))
     return target

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from dedup import DedupSettings
 from dedup.sketch.banding import Banding, banding_for
 from dedup.sketch.minhash import Permutations, band_keys, signatures
+from tests.dedup.harness import shingles_of_hashes
 
 
 @settings(max_examples=40)
@@ -17,9 +18,9 @@ from dedup.sketch.minhash import Permutations, band_keys, signatures
 )
 def test_signatures_equal_datasketchs(sizes, count, seed):
     hashes = np.random.default_rng(seed).integers(0, 2**64, sum(sizes), np.uint64)
-    offsets = np.cumsum([0, *sizes])
-    ours = signatures(hashes, offsets, Permutations.draw(count, seed))
-    for signature, some in zip(ours, np.split(hashes, offsets[1:-1]), strict=True):
+    texts = np.split(hashes, np.cumsum(sizes)[:-1])
+    ours = signatures(shingles_of_hashes(texts), Permutations.draw(count, seed))
+    for signature, some in zip(ours, texts, strict=True):
         theirs = datasketch.MinHash(count, seed, hashfunc=int)
         theirs.update_batch([shingle >> 32 for shingle in some.tolist()])
         assert signature[:count].tolist() == theirs.hashvalues.tolist()

@@ -1,90 +1,29 @@
-"""The kernel against the rule's words in plain Python."""
-
-import sys
-import unicodedata
+"""Shingle hashes against the polynomial in plain Python."""
 
 import numpy as np
-import pyarrow as pa
-import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from dedup.sketch.alphabet import decompose
-from dedup.sketch.shingles import CHUNK_SHINGLES, shingles
-from dedup.sketch.texts import Texts
-from tests.dedup.reference import words_of
+from dedup.sketch.shingles import SHINGLE_BASE
+from tests.dedup.harness import shingles_of_hashes
 
-AWKWARD = "aZ9 _\0\n中がｶﾞกำ\u0e48한ßİΣς½ﬁ㍿ﷺ😀\u0301\u0323\u0345\u0651\u064e\u0f73\u200d"
-awkward_texts = st.text(st.sampled_from(AWKWARD), max_size=40)
+texts = st.lists(st.lists(st.integers(0, 2**64 - 1), max_size=9), min_size=1, max_size=6)
 
 
-def hashes_of(texts, ngram):
-    chunks = shingles(texts if isinstance(texts, Texts) else Texts.of_strings(texts), ngram)
-    return [h.tolist() for chunk in chunks for h in np.split(chunk.hashes, chunk.offsets[1:-1])]
-
-
-def assert_one_hash_for_each_shingle(texts, ngram):
-    pairs = set()
-    for text, hashes in zip(texts, hashes_of(texts, ngram), strict=True):
-        words = words_of(text)
-        expected = [tuple(words[at : at + ngram]) for at in range(len(words) - ngram + 1)]
-        assert len(hashes) == len(expected), ascii(text)
-        pairs |= set(zip(expected, hashes, strict=True))
-    assert len({shingle for shingle, _ in pairs}) == len({h for _, h in pairs}) == len(pairs)
-
-
-@settings(max_examples=300)
-@given(st.lists(awkward_texts | st.text(max_size=20), max_size=5), st.integers(1, 4))
-def test_any_text_and_its_plain_spelling(texts, ngram):
-    assert_one_hash_for_each_shingle(texts + [" ".join(words_of(t)) for t in texts], ngram)
-
-
-def test_every_character_that_folding_changes_or_moves():
-    characters = [
-        character
-        for character in map(chr, range(sys.maxunicode + 1))
-        if unicodedata.combining(character)
-        or unicodedata.decomposition(character)
-        or character.casefold() != character
+@given(texts, st.integers(1, 5))
+def test_a_shingle_is_a_polynomial_in_its_words(texts, ngram):
+    expected = [
+        sum(word * int(SHINGLE_BASE) ** power for power, word in enumerate(window[::-1])) % 2**64
+        for text in texts
+        for window in (text[start : start + ngram] for start in range(len(text) - ngram + 1))
     ]
-    assert_one_hash_for_each_shingle([f"a{c}b 中{c}\u0301x" for c in characters], 1)
+    assert shingles_of_hashes(texts, ngram).hashes().tolist() == expected
 
 
-def test_words_of_every_length_at_every_alignment():
-    texts = [
-        f"{'.' * gap}{'Ab' * 40:.{size}}{end}"
-        for gap in range(66)
-        for size in range(50)
-        for end in ("", "é", "!x")
-    ]
-    assert_one_hash_for_each_shingle(texts, 1)
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("Don't PANIC_42", ["don", "t", "panic", "42"]),
-        ("Straße ＡＢＣ", ["strasse", "abc"]),
-        ("GPU是が1", ["gpu", "是", "か\u3099", "1"]),
-    ],
-)
-def test_the_plain_rule_gives_known_words(text, words):
-    assert words_of(text) == words
-
-
-def test_chunks_cover_a_sliced_array_in_order():
-    texts = [f"{number} " * 1000 for number in range(3 * CHUNK_SHINGLES // 1000)]
-    found = hashes_of(Texts.of_arrays([pa.array(["skipped", *texts]).slice(1)]), 2)
-    assert [set(hashes) for hashes in found] == [
-        {*hashes_of([text[:9]], 2)[0][:1]} for text in texts
-    ]
-
-
-@given(awkward_texts)
-def test_decompose_is_nfkd(text):
-    assert decompose(text) == unicodedata.normalize("NFKD", text)
-
-
-def test_a_very_long_run_of_marks_is_ordered():
-    jumbled, ordered = "a" + "\u0301\u0323" * 200_000, "a" + "\u0323" * 200_000 + "\u0301" * 200_000
-    assert hashes_of([jumbled], 1) == hashes_of([ordered], 1)
+@given(texts, st.integers(1, 12), st.integers(1, 4))
+def test_chunks_cover_the_texts_in_order(texts, words, most):
+    shingles = shingles_of_hashes(texts, 2)
+    chunks = list(shingles.chunks(words, most))
+    assert [text for rows, _ in chunks for text in texts[rows]] == texts
+    assert all(len(c.counts) <= most and c.counts[:-1].sum() < words for _, c in chunks)
+    assert np.concatenate([c.hashes() for _, c in chunks]).tolist() == shingles.hashes().tolist()

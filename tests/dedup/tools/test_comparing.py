@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from dedup import DedupError, DedupSettings, compare, minhash
 from dedup.sketch import stage
-from dedup.sketch.shingles import shingles
-from dedup.sketch.texts import Texts
+from dedup.sketch.shingles import Shingles
+from dedup.words.split import split
+from dedup.words.texts import Texts
 from tests.dedup.harness import run
 from tests.dedup.reference import jaccard, prose, shingles_of, words_of, write_texts
 
@@ -43,8 +44,8 @@ def test_the_estimate_is_datasketchs_and_near_the_truth():
 def test_a_signature_is_datasketchs_and_the_runs(tmp_path, monkeypatch, options, count):
     text, settings = prose(80, 1), DedupSettings(**options)
     theirs = datasketch.MinHash(count, settings.seed, hashfunc=int)
-    for chunk in shingles(Texts.of_strings([text]), settings.ngram):
-        theirs.update_batch((chunk.hashes >> np.uint64(32)).tolist())
+    hashes = Shingles.of(split(Texts.of_strings([text])), settings.ngram).hashes()
+    theirs.update_batch((hashes >> np.uint64(32)).tolist())
     assert minhash(text, settings) == theirs
 
     sign, used = stage.signatures, []

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dedup import DedupError, DedupSettings, pairs
-from dedup.sketch.texts import Texts
 from dedup.tools import overlaps, pairing
+from dedup.words.texts import Texts
 from tests.dedup.reference import jaccard, mixed_rows, prose, shingles_of, write_shards, write_texts
 
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dedup.jit import kernel
-from dedup.sketch.shingles import Shingles
 from dedup.verify.sets import build_sets, fill_table, jaccard, may_reach, table_for
+from tests.dedup.harness import shingles_of_hashes
 
 
 @kernel("uint64[] int64[] int64[] uint64[]! float64")
@@ -19,10 +19,7 @@ def compare(sets, bounds, sizes, table, threshold):
 def compared(shared, left, right, threshold, seed=0):
     pool = np.random.default_rng(seed).integers(0, 2**64, shared + left + right, np.uint64)
     first, second = np.tile(pool[: shared + left], 2), pool[left:]
-    offsets = np.cumsum([0, len(first), len(second)])
-    sets, bounds, sizes = build_sets(
-        Shingles(slice(2), np.append(first, second), offsets, offsets[1:])
-    )
+    sets, bounds, sizes = build_sets(shingles_of_hashes([first, second]))
     assert sizes.tolist() == [shared + left, shared + right]
     return compare(sets, bounds, sizes, table_for(int(sizes.max())), threshold)
 

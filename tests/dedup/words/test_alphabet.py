@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from dedup.sketch import alphabet
+from dedup.words import alphabet
 
 
 @pytest.mark.parametrize("stretch", [1, 2, 3, 7])

@@ -12,7 +12,7 @@ import numpy as np
 import regex
 
 from dedup.arrays import Array
-from dedup.sketch.scripts import UNSPACED
+from dedup.words.scripts import UNSPACED
 
 # A row holds up to 12 folded bytes, then these fields.
 ROW_BYTES = 16
@@ -28,7 +28,7 @@ ONLY_MARKS = 16
 BYTES_PER_BYTE = 3
 WORDS_PER_BYTE = 1
 
-_PAGE = 256
+_PAGE = 16
 _STRETCH = 2**20  # characters at a time, since their page numbers take 16 bytes each
 _KIND = regex.compile(
     rf"(?P<mark>\p{{M}})|(?P<alone>[{UNSPACED}&&[\p{{L}}\p{{N}}]])|(?P<letter>[\p{{L}}\p{{N}}])|.",

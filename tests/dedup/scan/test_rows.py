@@ -1,0 +1,96 @@
+"""Rows are read from the input again where that is cheap, and from a copy where it is not."""
+
+import json
+import os
+
+import pytest
+
+from dedup import Progress, corpus
+from dedup.errors import InputError
+from dedup.scan import sources
+from tests.dedup.harness import run
+from tests.dedup.reference import Answer, mixed_rows, write_shards
+
+ROWS = mixed_rows(800, seed=11)
+SMALL = {"block_bytes": 2**13, "workers": 1}
+
+
+class At(Progress):
+    def __init__(self, stage, action):
+        self.stage, self.action = stage, action
+
+    def advance(self, stage, done, total):
+        if (stage, done) == (self.stage, 0):
+            self.action()
+
+
+def copies_and_result(inputs, out, **options):
+    copies = []
+    watch = At("write", lambda: copies.extend(out.rglob("*.rows-*")))
+    return copies, run(inputs, out, progress=watch, **options)
+
+
+@pytest.mark.parametrize(("shards", "copied"), [(1, True), (8, False)])
+def test_only_a_piece_too_large_for_one_worker_is_copied(tmp_path, shards, copied):
+    write_shards(tmp_path / "in", ROWS, shards)
+    copies, result = copies_and_result(tmp_path / "in", tmp_path / "out", **SMALL)
+    assert bool(copies) == copied
+    assert Answer.of(tmp_path / "out", result) == Answer.by_rule(ROWS)
+
+
+def test_lines_are_copied(tmp_path):
+    (tmp_path / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in ROWS))
+    assert copies_and_result(tmp_path / "in.jsonl", tmp_path / "out")[0]
+
+
+def test_counts_and_quotes_are_the_same_either_way(tmp_path, monkeypatch):
+    tokenizer = tmp_path / "tokenizer.json"
+    model = {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}
+    splitting = {"type": "WhitespaceSplit"}
+    tokenizer.write_text(json.dumps({"version": "1.0", "model": model, "pre_tokenizer": splitting}))
+    inputs = write_shards(tmp_path / "in", ROWS, 8, row_group_size=30)
+    again = run(inputs, tokenizer=str(tokenizer), **SMALL)
+    monkeypatch.setattr(corpus, "cheap_to_read", lambda _: False)
+    copied = run(inputs, tokenizer=str(tokenizer), **SMALL)
+    assert again.findings.pairs
+    assert again.tokens.kept == Answer.by_rule(ROWS).tokens
+    assert again.to_dict()["dedup"] == copied.to_dict()["dedup"]
+
+
+@pytest.mark.parametrize(("block_bytes", "pieces"), [(2**13, 40), (2**22, 1)])
+def test_pieces_are_joined_up_to_the_size_of_a_block(tmp_path, monkeypatch, block_bytes, pieces):
+    monkeypatch.setattr(sources, "_PIECE_BYTES", 1)
+    inputs = write_shards(tmp_path / "in", ROWS, row_group_size=20, use_dictionary=False)
+    result = run(inputs, tmp_path / "out", block_bytes=block_bytes)
+    assert result.stages[0].tasks == pieces
+    assert Answer.of(tmp_path / "out", result) == Answer.by_rule(ROWS)
+
+
+@pytest.mark.parametrize("stage", ["findings", "write"])
+@pytest.mark.parametrize("change", ["reordered", "shortened", "lengthened", "garbled", "deleted"])
+def test_a_shard_that_changes_before_it_is_read_again_is_refused(tmp_path, stage, change):
+    def meddle():
+        rows = {"shortened": ROWS[:9], "lengthened": ROWS * 2}.get(change, ROWS[::-1])
+        write_shards(tmp_path / "in", rows)
+        if change == "garbled":
+            (tmp_path / "in/000.parquet").write_text("not Parquet")
+        elif change == "deleted":
+            os.unlink(tmp_path / "in/000.parquet")
+
+    write_shards(tmp_path / "in", ROWS)
+    with pytest.raises(InputError, match=r"000\.parquet"):
+        run(tmp_path / "in", tmp_path / "out", progress=At(stage, meddle))
+    assert not list(tmp_path.glob("out/data/*"))
+
+
+def test_words_that_went_with_a_written_shard_are_found_again(tmp_path):
+    class Interrupter(Progress):
+        def advance(self, stage, done, total):
+            if (stage, done) == ("write", total):
+                raise KeyboardInterrupt
+
+    inputs, out = write_shards(tmp_path / "in", ROWS, 8), tmp_path / "out"
+    with pytest.raises(KeyboardInterrupt):
+        run(inputs, out, progress=Interrupter(), **SMALL)
+    assert not list(out.rglob("*.words-*"))
+    assert Answer.of(out, run(inputs, out, ngram=2, **SMALL)) == Answer.by_rule(ROWS, ngram=2)
