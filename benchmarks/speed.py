@@ -87,7 +87,8 @@ class Bench:
 
 def compare_peers(bench: Bench, name: str) -> dict[str, Cost]:
     source = bench.corpus(name)
-    runs = {"copy floor": bench.script(bench.python, HERE / "copy_floor.py", source, "floor")}
+    copy, copied = bench.script(bench.python, HERE / "copy_floor.py", source, "floor")
+    runs = {"copy floor": (copy, copied), "copy floor, one thread": ([*copy, "1"], copied)}
     runs["sixnd"] = bench.sixnd(name, "sixnd")
     runs["sixnd, one worker"] = bench.sixnd(name, "one", "--workers", "1")
     labels = {}
@@ -104,7 +105,7 @@ def compare_peers(bench: Bench, name: str) -> dict[str, Cost]:
         row = [labels.get(tool, tool), *cost.cells]
         row.append(f"{cost.wall_seconds / costs['copy floor'].wall_seconds:.2f}")
         if name == "bench":
-            grade = {} if tool == "copy floor" else bench.grade(runs[tool][1])
+            grade = {} if tool.startswith("copy floor") else bench.grade(runs[tool][1])
             row += [
                 f"{grade[key]:,}" if grade else "" for key in ("removed", "unjustified", "recall")
             ]
@@ -124,6 +125,8 @@ def peers(bench: Bench) -> None:
         "Wall time over the copy floor's": ours.wall_seconds / large["copy floor"].wall_seconds,
         "Speed of two workers over one": large["sixnd, one worker"].wall_seconds
         / ours.wall_seconds,
+        "The same for the copy floor": large["copy floor, one thread"].wall_seconds
+        / large["copy floor"].wall_seconds,
         "Wall time over the bench corpus's": ours.wall_seconds / small["sixnd"].wall_seconds,
         "Peak memory over the bench corpus's": ours.peak_bytes / small["sixnd"].peak_bytes,
         "Output size over the floor's, same rows": folder_bytes(survivors) / folder_bytes(copied),

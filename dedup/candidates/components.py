@@ -122,7 +122,7 @@ def pack_components(
 
         # Two batches in a row hold more than the capacity, which bounds their number.
         seats, shingles_in, shelves_in, members_in = np.zeros(
-            (4, 2 * total_bytes // plan.block_bytes + 2), np.int64
+            (4, 2 * total_bytes // plan.candidate_bytes + 2), np.int64
         )
         filling, visits, buffer_bytes = np.zeros(2, np.int64), 0, plan.block_bytes // 4
         with (
@@ -130,7 +130,7 @@ def pack_components(
             dealing(task, "seated", buffer_bytes) as seated,
         ):
             for positions, shingles in candidates():
-                _seat(positions, plan.block_bytes, parents, places, seats, filling)
+                _seat(positions, plan.candidate_bytes, parents, places, seats, filling)
                 batches = places[positions] >> _SEAT_BITS
                 np.add.at(shingles_in, batches, shingles)
                 dealer.deal(layout.block_of(positions), {"position": positions, "batch": batches})

@@ -55,7 +55,7 @@ class Reader:
 
     def texts(self, spill: Spill) -> Iterator[pa.Array]:
         shard, columns = spill.source.piece.shard, spill.source.columns
-        return (corpus.texts(shard, batch, columns) for batch in self.batches(spill))
+        return (corpus.texts_or_views(shard, batch, columns) for batch in self.batches(spill))
 
 
 @contextmanager
@@ -71,7 +71,7 @@ def reading(task: Task, first: Spill, plan: Plan, *, whole: bool) -> Iterator[Re
         nonlocal opened
         opened = True
         columns = source.columns if whole else corpus.Columns(source.columns.text)
-        # Texts on their own are copied for the tokenizer, so come in smaller batches.
+        # Texts on their own become Python strings, so come in smaller batches.
         size = plan.view_bytes if whole else plan.batch_bytes
         yield from corpus.read(
             source.piece, columns, whole=whole, batch_bytes=size, views=True, trusted=True

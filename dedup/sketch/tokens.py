@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import pyarrow as pa
 import tokenizers
 import xxhash
 
-from dedup.arrays import Array, from_numpy
+from dedup.arrays import Array
 from dedup.errors import InputError
 from dedup.settings import WORDS
 from dedup.work.folder import Folder
@@ -59,7 +60,7 @@ class Tokenizer:
         counts, start = np.zeros(len(wanted), np.int64), 0
         for array in arrays:
             here = wanted[start : start + len(array)]
-            texts = (array if here.all() else array.filter(from_numpy(here))).to_pylist()
+            texts = list(compress(array.to_pylist(), here.tolist()))
             try:
                 with one_thread_each():
                     encodings = compiled.encode_batch(texts, add_special_tokens=False)

@@ -2,7 +2,7 @@
 
 A folded text holds the words in UTF-8 with zero bytes between them. NFKD and case folding work a
 code point at a time but for the order of combining marks, which the kernel checks. The table is
-filled a page at a time as scripts turn up, since all of Unicode would take seconds.
+filled as characters turn up, since all of Unicode would take seconds.
 """
 
 import threading
@@ -28,15 +28,14 @@ ONLY_MARKS = 16
 BYTES_PER_BYTE = 3
 WORDS_PER_BYTE = 1
 
-_PAGE = 16
-_STRETCH = 2**20  # characters at a time, since their page numbers take 16 bytes each
+_STRETCH = 2**20  # characters at a time, since sorting them takes 30 bytes each
 _KIND = regex.compile(
     rf"(?P<mark>\p{{M}})|(?P<alone>[{UNSPACED}&&[\p{{L}}\p{{N}}]])|(?P<letter>[\p{{L}}\p{{N}}])|.",
     regex.V1 | regex.DOTALL,
 )
 
 TABLE = np.zeros(2**21 * ROW_BYTES, np.uint8)  # untouched pages cost no memory
-_filled: set[int] = set()
+_filled: set[str] = set()
 _filling = threading.Lock()
 
 
@@ -72,20 +71,19 @@ def _code_points(text: str) -> Array:
 
 def learn(text: str) -> None:
     """Fill the table for the text's code points."""
-    present: set[int] = set()
+    present: set[str] = set()
     for start in range(0, len(text), _STRETCH):
-        pages = _code_points(text[start : start + _STRETCH]) // _PAGE
-        present.update(np.flatnonzero(np.bincount(pages)).tolist())
+        points = _code_points(text[start : start + _STRETCH])
+        unknown = points[TABLE[FLAGS::ROW_BYTES][points] == 0]
+        present.update(unknown.tobytes().decode("utf-32-le"))
     with _filling:
-        for page in present - _filled:
-            start = page * _PAGE
-            rows = b"".join(_row(chr(point)) for point in range(start, start + _PAGE))
-            values = np.frombuffer(rows, np.uint8).reshape(_PAGE, ROW_BYTES)
-            target = TABLE.reshape(-1, ROW_BYTES)[start : start + _PAGE]
+        if new := sorted(present - _filled):
+            points, table = _code_points("".join(new)), TABLE.reshape(-1, ROW_BYTES)
+            rows = np.frombuffer(b"".join(map(_row, new)), np.uint8).reshape(-1, ROW_BYTES)
             # Other threads are reading: the flags say that a row is whole, so they go last.
             for fields in (slice(FLAGS), slice(FLAGS + 1, None), FLAGS):
-                target[:, fields] = values[:, fields]
-            _filled.add(page)
+                table[points, fields] = rows[:, fields]
+            _filled.update(new)
 
 
 def _in_canonical_order(text: str) -> str:

@@ -1,5 +1,6 @@
 """A folder on a disk or in an object store, in which a file appears whole or not at all."""
 
+import ctypes
 import mmap
 import os
 import shutil
@@ -21,6 +22,8 @@ from dedup.errors import StorageError
 STAGING = ".sixnd/staging"
 _WINDOW_BYTES = 2**23
 _DELETES_AT_ONCE = 8  # deleting is mostly waiting, on a disk too
+_WITHOUT_WAITING = 2  # SYNC_FILE_RANGE_WRITE
+_sync_file_range = getattr(ctypes.CDLL(None), "sync_file_range", None)
 
 
 @lru_cache(maxsize=64)
@@ -50,6 +53,16 @@ def local_checksum(path: str) -> str:
             with mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ, offset=start) as window:
                 digest.update(window)
     return digest.hexdigest()
+
+
+def start_writing(path: str) -> None:
+    """Have Linux start to write a file to the disk now, and keep it in the cache.
+
+    Left alone it writes gigabytes in a burst, during which making any file waits for seconds.
+    """
+    if _sync_file_range:
+        with open(path, "rb", buffering=0) as file:
+            _sync_file_range(file.fileno(), ctypes.c_int64(0), ctypes.c_int64(0), _WITHOUT_WAITING)
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,11 @@ class Plan:
         return max(self.block_bytes // 512, 1)
 
     @property
+    def candidate_bytes(self) -> int:
+        """The shingle sets that are verified together."""
+        return 2 * self.block_bytes
+
+    @property
     def arena_bytes(self) -> int:
         """The most that a task holds in memory of arrays that grow with the corpus."""
         return 4 * self.block_bytes

@@ -10,7 +10,7 @@ from typing import Any
 
 import xxhash
 
-from dedup.work.folder import Folder, local_checksum
+from dedup.work.folder import Folder, local_checksum, start_writing
 
 # Raise this whenever a work file's layout or meaning changes: older files are then not reused.
 FORMAT = 3
@@ -97,6 +97,8 @@ class Task:
             # Expendable files may be compressed in one run and not in the next.
             if self._earlier and not expendable and self._earlier.files.get(label) != file:
                 raise ChangedError
+            if expendable and self.work.scratch.local:  # these are the bulk of the scratch
+                start_writing(draft)
         self.files[label] = file
 
     def again(self, earlier: Done) -> "Task":
