@@ -18,8 +18,8 @@ from dedup.arrays import INLINE_BYTES, Array, from_views
 from dedup.corpus import thrift
 from dedup.jit import kernel
 
-CODECS = {"ZSTD": "zstd", "SNAPPY": "snappy", "UNCOMPRESSED": None}
-
+_CODECS = {"ZSTD": "zstd", "SNAPPY": "snappy", "UNCOMPRESSED": None}
+_ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
 _HEADER_BYTES = 2**14
 _MOST_VALUES = 2**22  # a page of nulls or of references can stand for any number
 
@@ -141,6 +141,11 @@ def _cut(data: pa.Buffer, size: int) -> tuple[pa.Buffer, pa.Buffer]:
     return data.slice(0, size), data.slice(size)
 
 
+def is_usual(chunk: pq.ColumnChunkMetaData) -> bool:
+    """Whether the footer promises pages that can be read here."""
+    return chunk.compression in _CODECS and _ENCODINGS.issuperset(chunk.encodings)
+
+
 def start_of(chunk: pq.ColumnChunkMetaData) -> int:
     """Where the first page is. Some writers give 0 for the dictionary that they do not have."""
     return int(min(chunk.dictionary_page_offset or chunk.data_page_offset, chunk.data_page_offset))
@@ -157,7 +162,7 @@ def _pages(
         details = header[_DETAILS[kind]]
         count, encoding = details[_COUNT][1], details[_ENCODING[kind]][1]
         _require(at <= stop and 0 <= count <= min(left, _MOST_VALUES))
-        levels, data = _levels_and_values(header, stored, CODECS[chunk.compression], nullable)
+        levels, data = _levels_and_values(header, stored, _CODECS[chunk.compression], nullable)
         del stored
         if kind == _DICTIONARY:
             _require(entries is None and encoding in (_PLAIN, _PLAIN_DICTIONARY))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
@@ -47,6 +47,16 @@ def opened(shard: Shard) -> Iterator[Source]:
         edited = _travelling(file)
         travelling = _reader(shard, stream, edited) if edited else file
         yield Source(stream, file.metadata, file.schema_arrow, travelling)
+
+
+def stored_schema(metadata: pq.FileMetaData) -> pq.ParquetSchema:
+    """`metadata.schema` makes a reference cycle, which keeps a footer of any size in memory."""
+    return pq.ParquetSchema(metadata)
+
+
+def apart(shard: Shard, source: Source) -> Source:
+    """A second reader of an open shard, since a reader has one batch size for all its columns."""
+    return replace(source, file=_reader(shard, source.stream, source.file.metadata))
 
 
 def pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
@@ -119,28 +129,28 @@ def _reader(
     )
 
 
+def _plain(field: pa.Field, leaves: Iterator[int], file: pq.ParquetFile) -> pa.Field:
+    kind = field.type
+    if isinstance(kind, pa.BaseExtensionType):
+        for _ in leaf_types(kind):
+            next(leaves)
+        return field
+    if kind.num_fields:
+        children = [_plain(kind.field(place), leaves, file) for place in range(kind.num_fields)]
+        return batches.with_children(field, children)
+    leaf = next(leaves)
+    if stored_schema(file.metadata).column(leaf).physical_type == "INT96":
+        marked = (field.metadata or {}) | INT96_MARK
+        return field.with_type(pa.binary(12)).with_metadata(marked)
+    if pa.types.is_dictionary(kind) and not kind.ordered and _is_large(file.metadata, leaf):
+        return field.with_type(kind.value_type)
+    return batches.without_views(field)
+
+
 def _travelling(file: pq.ParquetFile) -> pq.FileMetaData | None:
     """A footer under which views and large dictionaries read as plain arrays, INT96 as bytes."""
     schema, leaves = file.schema_arrow, iter(range(file.metadata.num_columns))
-
-    def plain(field: pa.Field) -> pa.Field:
-        kind = field.type
-        if isinstance(kind, pa.BaseExtensionType):
-            for _ in leaf_types(kind):
-                next(leaves)
-            return field
-        if kind.num_fields:
-            children = [plain(kind.field(place)) for place in range(kind.num_fields)]
-            return batches.with_children(field, children)
-        leaf = next(leaves)
-        if file.schema.column(leaf).physical_type == "INT96":
-            marked = (field.metadata or {}) | INT96_MARK
-            return field.with_type(pa.binary(12)).with_metadata(marked)
-        if pa.types.is_dictionary(kind) and not kind.ordered and _is_large(file.metadata, leaf):
-            return field.with_type(kind.value_type)
-        return batches.without_views(field)
-
-    wanted = pa.schema([plain(field) for field in schema])
+    wanted = pa.schema([_plain(field, leaves, file) for field in schema])
     if wanted.equals(schema):
         return None
     edited = footer.of(file.metadata)

@@ -25,8 +25,7 @@ def read(piece: Piece, columns: Columns, whole: bool, batch_bytes: int) -> Itera
             yield from parquet.read_open(source, groups, leaves, columns, batch_bytes)
             return
         _read_ahead(source, groups, text)
-        paths = source.file.reader.column_paths
-        place = len({paths[leaf][0] for leaf in leaves if leaf < text})
+        place = source.file.schema_arrow.get_field_index(columns.text) if whole else 0
         field = source.file.schema_arrow.field(columns.text).with_type(pa.string_view())
         schema = pa.schema([field], {parquet.TEXT_KEY: columns.text})
         leaves.remove(text)
@@ -52,7 +51,7 @@ def _text_leaf(source: parquet.Source, groups: range, name: str, batch_bytes: in
     leaf = source.file.reader.column_paths.index([name])
     chunks = [source.metadata.row_group(group).column(leaf) for group in groups]
     size = sum(chunk.total_uncompressed_size for chunk in chunks)
-    usual = all(chunk.compression in pages.CODECS for chunk in chunks)
+    usual = all(map(pages.is_usual, chunks))
     return leaf if usual and size * _GROUPS_TO_A_BATCH >= batch_bytes * len(chunks) > 0 else None
 
 
@@ -68,7 +67,7 @@ def _read_ahead(source: parquet.Source, groups: range, leaf: int) -> None:
 def _texts(
     shard: Shard, source: parquet.Source, groups: range, leaf: int, batch_bytes: int
 ) -> Iterator[pa.Array]:
-    nullable = source.metadata.schema.column(leaf).max_definition_level > 0
+    nullable = parquet.stored_schema(source.metadata).column(leaf).max_definition_level > 0
     for group in groups:
         metadata, done = source.metadata.row_group(group), 0
         try:
@@ -78,10 +77,10 @@ def _texts(
                 done += len(page)
                 yield page
         except pages.UnusualError:
-            with parquet.opened(shard) as apart:  # a reader has one batch size for all its columns
-                for batch in parquet.steps(apart, range(group, group + 1), [leaf], batch_bytes):
-                    yield batch.column(0).slice(done).cast(pa.string_view())
-                    done = max(done - len(batch), 0)
+            apart = parquet.apart(shard, source)
+            for batch in parquet.steps(apart, range(group, group + 1), [leaf], batch_bytes):
+                yield batch.column(0).slice(done).cast(pa.string_view())
+                done = max(done - len(batch), 0)
 
 
 def _resized(arrays: Iterator[pa.Array], batch_bytes: int) -> Iterator[pa.Array]:
@@ -94,10 +93,8 @@ def _resized(arrays: Iterator[pa.Array], batch_bytes: int) -> Iterator[pa.Array]
             stop = int(np.searchsorted(ends, ends[start] + room_bytes))
             stop = min(stop, start + room_rows, len(array))
             held.append(array.slice(start, stop - start))
-            room_bytes, room_rows = (
-                room_bytes - (ends[stop] - ends[start]),
-                room_rows - stop + start,
-            )
+            room_bytes -= ends[stop] - ends[start]
+            room_rows -= stop - start
             start = stop
             if room_bytes <= 0 or not room_rows:
                 yield pa.concat_arrays(held)

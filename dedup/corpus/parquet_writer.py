@@ -16,7 +16,7 @@ _MAX_GROUP_ROWS = 2**20
 def write(shard: Shard, parts: batches.Parts, path: str, row_group_bytes: int) -> None:
     with storage.reading(shard.url), parquet.opened(shard) as source:
         original, schema = source.metadata, source.file.schema_arrow
-    parts = iter(parts)
+    parts, stored = iter(parts), parquet.stored_schema(original)
     first = list(islice(parts, 1))
     text = (first[0][0].schema.metadata or {}).get(parquet.TEXT_KEY, b"").decode() if first else ""
     place = schema.get_field_index(text)
@@ -26,8 +26,9 @@ def write(shard: Shard, parts: batches.Parts, path: str, row_group_bytes: int) -
     else:
         kept = ((batch, batches.weight(batch)) for batch in batches.survivors(chain(first, parts)))
     # A list's items are named "element" if the source's are, and otherwise keep their name.
-    compliant = _layout(schema, True).equals(original.schema)
-    layout = _layout(schema, compliant)
+    layout = _layout(schema, True)
+    if not (compliant := layout.equals(stored)):
+        layout = _layout(schema, False)
     kinds = _leaf_types(schema)
     max_rows = _max_group_rows(_leaf_types(source.schema), kinds)
     paths = [layout.column(leaf).path for leaf in range(len(kinds))]
@@ -40,7 +41,7 @@ def write(shard: Shard, parts: batches.Parts, path: str, row_group_bytes: int) -
     ordered = [
         path
         for leaf, path in enumerate(paths)
-        if path != text and _sorts_alike(layout.column(leaf), original.schema.column(leaf))
+        if path != text and _sorts_alike(layout.column(leaf), stored.column(leaf))
     ]
     with (
         pa.OSFile(path, "wb") as sink,
@@ -54,7 +55,7 @@ def write(shard: Shard, parts: batches.Parts, path: str, row_group_bytes: int) -
         # The source's own Arrow schema is among these, and restores views and dictionaries.
         if original.metadata:
             writer.add_key_value_metadata(original.metadata)
-    if not layout.equals(original.schema):
+    if not layout.equals(stored):
         footer.restore_types(path, original)
 
 
@@ -104,7 +105,7 @@ def _layout(schema: pa.Schema, compliant: bool) -> pq.ParquetSchema:
     """The Parquet columns that pyarrow will make of a schema."""
     sink = pa.BufferOutputStream()
     _writer(sink, schema, compliant).close()
-    return pq.ParquetFile(pa.BufferReader(sink.getvalue())).schema
+    return parquet.stored_schema(pq.read_metadata(pa.BufferReader(sink.getvalue())))
 
 
 def _sorts_alike(written: pq.ColumnSchema, original: pq.ColumnSchema) -> bool:

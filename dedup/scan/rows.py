@@ -65,7 +65,8 @@ def reading(task: Task, first: Spill, plan: Plan, *, whole: bool) -> Iterator[Re
 
     def check() -> None:
         if opened and not corpus.unchanged(source.piece.shard):
-            raise changed(source)
+            # A new link or owner changes a file's version too, so the texts' digests decide.
+            first.restore(task)
 
     def again() -> Generator[pa.RecordBatch, None, None]:
         nonlocal opened

@@ -1,4 +1,4 @@
-"""Word hashes in 16-bit codes: all that later stages need of a text, in two fifths of its room.
+"""Word hashes in 16-bit codes: all that later stages need of a text, and smaller than prose.
 
 The hashes can be had back exactly. A code is a place in the vocabulary, which takes words as they
 come. A word that finds the vocabulary full, or its slot taken, is a 0 followed by its whole hash.
@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from dedup.arrays import Array, from_numpy, pooled, to_numpy
+from dedup.arrays import Array, from_numpy, pooled, record_batch, to_numpy
 from dedup.intrinsics import eight_bytes, likely, put_eight_bytes
 from dedup.jit import helper
 
@@ -28,13 +28,14 @@ class Words:
     counts: Array  # of each text's words
     vocabulary: Array  # word hashes by code
 
-    def as_row(self) -> dict[str, pa.Array]:
-        return {
+    def as_row(self) -> pa.RecordBatch:
+        lists = {
             name: pa.LargeListArray.from_arrays(
                 from_numpy(np.array([0, len(values)])), from_numpy(values)
             )
             for name, values in vars(self).items()
         }
+        return record_batch(lists)
 
     @classmethod
     def of_row(cls, row: pa.RecordBatch) -> Self:

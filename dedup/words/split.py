@@ -165,7 +165,7 @@ class Splitter:
         self._vocabulary = new_vocabulary()
         self._codes = pooled(expected_bytes // 2, np.uint16)
         self._ends, self._counts = [np.zeros(1, np.int64)], [np.zeros(0, np.int64)]
-        self._end = 0
+        self._end = self._text_bytes = 0
 
     def add(self, texts: Texts) -> None:
         row = 0
@@ -190,6 +190,7 @@ class Splitter:
         self._ends.append(bounds[1 : done + 1].copy())
         self._counts.append(counts[:done].copy())
         self._end = int(bounds[done])
+        self._text_bytes += int(sizes[:done].sum())
         return done
 
     def _made_room(self, text_bytes: int) -> bool:
@@ -200,6 +201,11 @@ class Splitter:
         larger[: self._end] = self._codes[: self._end]
         self._codes = larger
         return True
+
+    def outgrew(self, least_bytes: int) -> bool:
+        """Whether the codes take more room than this and than their texts, which they do once
+        the vocabulary is full of other words than those that now come."""
+        return 2 * self._end > max(self._text_bytes, least_bytes)
 
     def words(self) -> Words:
         bounds, counts = np.concatenate(self._ends), np.concatenate(self._counts)

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from dedup.work.plan import Plan
 
-_turn = threading.Lock()
+_turn = threading.RLock()  # a task that has its turn may have to scan its block again
 
 
 def in_turn(text_bytes: int, plan: Plan) -> AbstractContextManager[object]:

@@ -33,7 +33,7 @@ class Plan:
 
     @property
     def view_bytes(self) -> int:
-        """The size of a batch whose texts are not copied, so cost no more memory for being many."""
+        """The size of a batch that is used and dropped, whose texts mostly stay in their pages."""
         return min(2**23, self.block_bytes // 4)
 
     @property

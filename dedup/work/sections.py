@@ -141,10 +141,10 @@ def joined(batches: Sequence[pa.RecordBatch], *names: str) -> list[Array]:
     return [np.concatenate([to_numpy(batch.column(name)) for batch in batches]) for name in names]
 
 
-def save(task: Task, label: str, columns: Columns, *, expendable: bool = False) -> None:
-    """Store a table that is always loaded whole."""
+def save(task: Task, label: str, columns: Columns) -> None:
+    """Store a small table that is always read whole."""
     batch = record_batch(columns).replace_schema_metadata({"format": str(FORMAT)})
-    with task.create(label, expendable=expendable) as path, pa.OSFile(path, "wb") as file:
+    with task.create(label) as path, pa.OSFile(path, "wb") as file:
         sink = pa.BufferedOutputStream(file, 2**17)
         with pa.ipc.new_stream(sink, batch.schema, options=_WRITING) as writer:
             writer.write_batch(batch)
@@ -153,7 +153,7 @@ def save(task: Task, label: str, columns: Columns, *, expendable: bool = False) 
 
 @contextmanager
 def streaming(task: Task, label: str, schema: pa.Schema) -> Iterator[pa.RecordBatchStreamWriter]:
-    """Write an expendable file of the corpus's own rows."""
+    """Write an expendable file of words or rows, which are the bulk of the scratch."""
     codec = "zstd" if task.work.compress else None
     options = pa.ipc.IpcWriteOptions(compression=codec, use_threads=False)
     with (

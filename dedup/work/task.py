@@ -29,8 +29,8 @@ class Work:
 
     scratch: Folder
     out: Folder | None
-    compress: bool  # the spilled rows
-    in_cache: bool = False  # the spilled rows fit this machine's page cache, so may be dipped into
+    compress: bool  # the spilled words and rows
+    in_cache: bool = False  # the blocks fit this machine's page cache, so may be dipped into
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Texts read in place from their pages are what pyarrow reads."""
 
+import gc
 import random
+import weakref
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dedup import corpus
-from dedup.corpus import Columns, pages
+from dedup.corpus import Columns, pages, parquet
 from dedup.errors import InputError
 from tests.dedup.corpus.driver import TEXT, shard_at
 
@@ -111,6 +113,34 @@ def test_pyarrow_takes_over_at_any_page(tmp_path, monkeypatch, most):
     pq.write_table(table, path, row_group_size=50, data_page_size=1, write_batch_size=11)
     monkeypatch.setattr(pages, "texts", giving_up)
     assert pa.Table.from_batches(viewed(path)).to_pylist() == table.to_pylist()
+
+
+def test_the_footer_is_parsed_once_and_let_go_however_many_groups_fall_back(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise pages.UnusualError
+
+    def counted(shard, stream, metadata):
+        file = reader(shard, stream, metadata)
+        parsed.extend([] if metadata else [weakref.ref(file)])
+        return file
+
+    texts, path = [f"text number {row}" for row in range(99)], tmp_path / "in.parquet"
+    pq.write_table(pa.table({"text": texts}), path, row_group_size=3)
+    reader, parsed = parquet._reader, []
+    monkeypatch.setattr(pages, "texts", refuse)
+    monkeypatch.setattr(parquet, "_reader", counted)
+    gc.disable()
+    try:
+        assert texts_in(path) == texts
+        assert [file() for file in parsed] == [None, None]  # to cut it into pieces, and to read it
+    finally:
+        gc.enable()
+
+
+def test_columns_that_share_a_name_keep_their_places(tmp_path):
+    table = pa.table([[1], [2], ["some words"], [3]], names=["n", "n", "text", "m"])
+    pq.write_table(table, tmp_path / "in.parquet")
+    assert pa.Table.from_batches(viewed(tmp_path / "in.parquet")).cast(table.schema).equals(table)
 
 
 @pytest.mark.parametrize("version", ["1.0", "2.0"])

@@ -1,15 +1,19 @@
 """Rows are read from the input again where that is cheap, and from a copy where it is not."""
 
+import gc
 import json
 import os
 
+import pyarrow.parquet as pq
 import pytest
 
 from dedup import Progress, corpus
 from dedup.errors import InputError
 from dedup.scan import sources
+from dedup.words.split import Splitter
+from dedup.work import outsized
 from tests.dedup.harness import run
-from tests.dedup.reference import Answer, mixed_rows, write_shards
+from tests.dedup.reference import Answer, mixed_rows, prose, write_shards, write_texts
 
 ROWS = mixed_rows(800, seed=11)
 SMALL = {"block_bytes": 2**13, "workers": 1}
@@ -81,6 +85,54 @@ def test_a_shard_that_changes_before_it_is_read_again_is_refused(tmp_path, stage
     with pytest.raises(InputError, match=r"000\.parquet"):
         run(tmp_path / "in", tmp_path / "out", progress=At(stage, meddle))
     assert not list(tmp_path.glob("out/data/*"))
+
+
+def test_no_footer_waits_for_the_garbage_collector(tmp_path):
+    def footers():
+        return sum(type(each) is pq.FileMetaData for each in gc.get_objects())
+
+    inputs = write_shards(tmp_path / "in", ROWS, 8)
+    gc.collect()
+    gc.disable()
+    try:
+        before = footers()
+        run(inputs, tmp_path / "out", **SMALL)
+        assert footers() == before
+    finally:
+        gc.enable()
+
+
+def test_a_new_link_to_a_shard_does_not_stop_a_run(tmp_path):
+    inputs, out = write_shards(tmp_path / "in", ROWS), tmp_path / "out"
+    backup = At("findings", lambda: os.link(inputs / "000.parquet", tmp_path / "backup"))
+    assert Answer.of(out, run(inputs, out, progress=backup)) == Answer.by_rule(ROWS)
+
+
+def test_a_vocabulary_full_of_other_words_is_given_up(tmp_path):
+    numbers = " ".join(map(str, range(70_000)))
+    texts = [numbers] + [f"{row} " + "天地玄黄宇宙洪荒" * 400 for row in range(600)]
+    inputs, sizes = write_texts(tmp_path / "in", texts), []
+    watch = At("write", lambda: sizes.extend(p.stat().st_size for p in tmp_path.rglob("*.words-*")))
+    result = run(inputs, tmp_path / "out", progress=watch, block_bytes=2**21, ngram=1)
+    assert result.tokens.input == 70_000 + 600 * 3201
+    assert 0 < sum(sizes) < 1.1 * result.bytes.input
+
+
+def test_outsized_texts_are_split_in_turn_even_on_a_second_scan(tmp_path, monkeypatch):
+    add, held = Splitter.add, []
+
+    def watched(self, texts):
+        held.append(outsized._turn._is_owned())
+        add(self, texts)
+
+    def lose_words():
+        for path in tmp_path.rglob("*.words-*"):
+            path.unlink()
+
+    monkeypatch.setattr(Splitter, "add", watched)
+    inputs = write_texts(tmp_path / "in", [prose(3000, 1)])
+    result = run(inputs, tmp_path / "out", progress=At("sketch", lose_words), **SMALL)
+    assert (result.tokens.kept, held) == (3000, [True, True])
 
 
 def test_words_that_went_with_a_written_shard_are_found_again(tmp_path):
