@@ -35,8 +35,10 @@ class Spill:
     words: Stored | None  # None if the run has no use for them
     rows: Stored | None = field(repr=False)  # None if they are read from the input again
     # Words and rows go once the survivors are written. This scans the piece again, should a
-    # resumed run with other settings or a damaged file need them after all.
+    # resumed run with other settings or a damaged file need them after all. Words that the scan
+    # left to a later task have their own way back.
     restore: Callable[[Task], None] = field(repr=False, compare=False)
+    restore_words: Callable[[Task], None] | None = field(default=None, repr=False, compare=False)
 
     @property
     def expendable(self) -> list[Stored]:
@@ -48,7 +50,8 @@ class Spill:
         try:
             return stream(task, file)
         except FileNotFoundError:
-            self.restore(task)
+            own = self.restore_words if file is self.words else None
+            (own or self.restore)(task)
             return stream(task, file)
 
     def load_words(self, task: Task) -> Words:

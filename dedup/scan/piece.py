@@ -18,7 +18,8 @@ from dedup.scan import labels
 from dedup.scan.blocks import NULL_SIZE
 from dedup.scan.rows import changed
 from dedup.scan.sources import Source
-from dedup.settings import WORDS, DedupSettings
+from dedup.scan.words import save_words
+from dedup.settings import DedupSettings
 from dedup.words.split import Splitter
 from dedup.words.texts import Texts
 from dedup.work.outsized import in_turn
@@ -32,8 +33,9 @@ Member = tuple[pa.RecordBatch, pa.RecordBatch]  # rows, and their index
 @dataclass(frozen=True)
 class Assignment:
     source: Source
-    # Later stages get the rows either way, so a resumed run takes the scan as it was done.
+    # Later stages get rows and words either way, so a resumed run takes the scan as it was done.
     spill_rows: bool = field(repr=False)
+    find_words: bool = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,11 @@ class Labelling:
     group_by: str | None
     rank_column: str | None
     rank_by_length: bool
-    with_words: bool
 
     @classmethod
     def of(cls, settings: DedupSettings) -> Self:
         longest = settings.keep == "longest"
-        with_words = not settings.exact_only or settings.tokenizer == WORDS
-        return cls(settings.within, settings.group_by, settings.keep_column, longest, with_words)
+        return cls(settings.within, settings.group_by, settings.keep_column, longest)
 
 
 def _digests(texts: Texts, scopes: Array | None) -> Array:
@@ -141,9 +141,7 @@ def _save_block(
         index = pa.concat_batches(indexes)
         save(task, f"index-{number}", dict(zip(index.schema.names, index.columns, strict=True)))
     if splitter:
-        words = splitter.words().as_row()
-        with streaming(task, f"words-{number}", words.schema) as writer:
-            writer.write_batch(words)
+        save_words(task, f"words-{number}", splitter)
     return index
 
 
@@ -154,7 +152,7 @@ def scan_piece(task: Task, item: Assignment, labelling: Labelling, plan: Plan) -
     read = corpus.read(source.piece, source.columns, whole=whole, batch_bytes=size, views=views)
     rows = ((batch, _index(source, batch, labelling, kinds)) for batch in read if len(batch))
     sizes, id_types = [], set()
-    blocks = _Blocks(source, plan, labelling.with_words)
+    blocks = _Blocks(source, plan, item.find_words)
     for (number, splitter), members in groupby(rows, blocks.place):
         index = _save_block(task, number, members, splitter, item.spill_rows)
         sizes.append([len(index), int(to_numpy(index.column("size")).max(initial=0))])
@@ -165,7 +163,7 @@ def scan_piece(task: Task, item: Assignment, labelling: Labelling, plan: Plan) -
 
 def restore(source: Source, labelling: Labelling, plan: Plan, done: Done, task: Task) -> None:
     """Scan a piece again. Its indexes have every text's digest, so show whether it has changed."""
-    item = Assignment(source, "rows-0" in done.files)
+    item = Assignment(source, "rows-0" in done.files, "words-0" in done.files)
     with suppress(ChangedError):
         if scan_piece(task.again(done), item, labelling, plan) == done.facts:
             return

@@ -13,7 +13,8 @@ from dedup.scan import labels
 from dedup.scan.blocks import Block, Layout, Scanned, Span, Spill
 from dedup.scan.piece import Assignment, Labelling, restore, scan_piece
 from dedup.scan.sources import Source
-from dedup.settings import DedupSettings
+from dedup.scan.words import with_words
+from dedup.settings import WORDS, DedupSettings
 from dedup.work.engine import Engine
 from dedup.work.plan import TASKS_PER_WORKER, Plan
 
@@ -34,14 +35,17 @@ def _merged(sources: Sequence[Source], plan: Plan) -> list[Source]:
     return merged
 
 
-def _assign(sources: Sequence[Source], workers: int, plan: Plan) -> list[Assignment]:
-    """A piece that is read again is written by one worker, so a large one is spilled."""
+def _assign(sources: Sequence[Source], words: bool, workers: int, plan: Plan) -> list[Assignment]:
+    """One worker reads a piece, so a large one is only spilled, and all share the rest."""
     share = sum(source.piece.estimated_bytes for source in sources) // (TASKS_PER_WORKER * workers)
     largest = min(max(share, plan.block_bytes), _LONGEST_RUN_BLOCKS * plan.block_bytes)
-    return [
-        Assignment(s, s.piece.estimated_bytes > largest or not corpus.cheap_to_read(s.piece.shard))
-        for s in sources
-    ]
+
+    def assign(source: Source) -> Assignment:
+        large = source.piece.estimated_bytes > largest
+        spill_rows = large or not corpus.cheap_to_read(source.piece.shard)
+        return Assignment(source, spill_rows, find_words=words and not large)
+
+    return list(map(assign, sources))
 
 
 def _spans(blocks: Sequence[Block], plan: Plan) -> tuple[Span, ...]:
@@ -61,7 +65,8 @@ def _spans(blocks: Sequence[Block], plan: Plan) -> tuple[Span, ...]:
 def scan(engine: Engine, sources: Sequence[Source], settings: DedupSettings, plan: Plan) -> Scanned:
     """Read the sources, which are in corpus order with the references first."""
     labelling, sources = Labelling.of(settings), _merged(sources, plan)
-    items = _assign(sources, engine.workers.count, plan)
+    words = not settings.exact_only or settings.tokenizer == WORDS
+    items = _assign(sources, words, engine.workers.count, plan)
     results = engine.run("read", scan_piece, items, labelling, plan)
     references = {source.piece.shard: source.reference for source in sources}
     numbers = {shard: number for number, shard in enumerate(references)}
@@ -86,6 +91,8 @@ def scan(engine: Engine, sources: Sequence[Source], settings: DedupSettings, pla
         pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(schema))).types[0]
         for schema in {schema for done in results for schema in done.facts["id_types"]}
     }
+    if words:
+        blocks = with_words(engine, blocks, plan)
     spans = _spans(blocks, plan)
     layout = Layout(
         rows=position,

@@ -19,6 +19,7 @@ from tests.dedup.reference import Answer, mixed_rows, write_shards
 OPTIONS = {"keep": "max:score", "block_bytes": 2**15, "workers": 2}
 STAGES = [
     "read",
+    "read: words",
     "rank: sample",
     "rank: deal",
     "rank: sort",

@@ -90,7 +90,7 @@ def test_one_shard_is_written_by_many_tasks(tmp_path, rows):
         write_shards(tmp_path / "in", rows), tmp_path / "out", block_bytes=2**15, workers=2
     )
     tasks = {stage.name: stage.tasks for stage in result.stages}
-    assert min(tasks["sketch"], tasks["write"]) >= 8
+    assert min(tasks["read: words"], tasks["sketch"], tasks["write"]) >= 8
     assert os.listdir(tmp_path / "out/data") == ["000.parquet"]
 
 

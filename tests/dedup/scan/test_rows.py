@@ -47,15 +47,20 @@ def test_lines_are_copied(tmp_path):
     assert copies_and_result(tmp_path / "in.jsonl", tmp_path / "out")[0]
 
 
-def test_counts_and_quotes_are_the_same_either_way(tmp_path, monkeypatch):
+@pytest.fixture
+def tokenizer(tmp_path):
     tokenizer = tmp_path / "tokenizer.json"
     model = {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}
     splitting = {"type": "WhitespaceSplit"}
     tokenizer.write_text(json.dumps({"version": "1.0", "model": model, "pre_tokenizer": splitting}))
+    return str(tokenizer)
+
+
+def test_counts_and_quotes_are_the_same_either_way(tmp_path, monkeypatch, tokenizer):
     inputs = write_shards(tmp_path / "in", ROWS, 8, row_group_size=30)
-    again = run(inputs, tokenizer=str(tokenizer), **SMALL)
+    again = run(inputs, tokenizer=tokenizer, **SMALL)
     monkeypatch.setattr(corpus, "cheap_to_read", lambda _: False)
-    copied = run(inputs, tokenizer=str(tokenizer), **SMALL)
+    copied = run(inputs, tokenizer=tokenizer, **SMALL)
     assert again.findings.pairs
     assert again.tokens.kept == Answer.by_rule(ROWS).tokens
     assert again.to_dict()["dedup"] == copied.to_dict()["dedup"]
@@ -111,7 +116,7 @@ def test_a_new_link_to_a_shard_does_not_stop_a_run(tmp_path):
 def test_a_vocabulary_full_of_other_words_is_given_up(tmp_path):
     numbers = " ".join(map(str, range(70_000)))
     texts = [numbers] + [f"{row} " + "天地玄黄宇宙洪荒" * 400 for row in range(600)]
-    inputs, sizes = write_texts(tmp_path / "in", texts), []
+    inputs, sizes = write_texts(tmp_path / "in", texts, 4), []
     watch = At("write", lambda: sizes.extend(p.stat().st_size for p in tmp_path.rglob("*.words-*")))
     result = run(inputs, tmp_path / "out", progress=watch, block_bytes=2**21, ngram=1)
     assert result.tokens.input == 70_000 + 600 * 3201
@@ -135,14 +140,18 @@ def test_outsized_texts_are_split_in_turn_even_on_a_second_scan(tmp_path, monkey
     assert (result.tokens.kept, held) == (3000, [True, True])
 
 
-def test_words_that_went_with_a_written_shard_are_found_again(tmp_path):
+@pytest.mark.parametrize("first", [{}, {"exact_only": True}])
+@pytest.mark.parametrize("shards", [1, 8])
+def test_words_that_went_or_were_never_wanted_are_found_on_resuming(
+    tmp_path, tokenizer, shards, first
+):
     class Interrupter(Progress):
         def advance(self, stage, done, total):
             if (stage, done) == ("write", total):
                 raise KeyboardInterrupt
 
-    inputs, out = write_shards(tmp_path / "in", ROWS, 8), tmp_path / "out"
+    inputs, out = write_shards(tmp_path / "in", ROWS[:400], shards), tmp_path / "out"
     with pytest.raises(KeyboardInterrupt):
-        run(inputs, out, progress=Interrupter(), **SMALL)
+        run(inputs, out, progress=Interrupter(), tokenizer=tokenizer, **SMALL, **first)
     assert not list(out.rglob("*.words-*"))
-    assert Answer.of(out, run(inputs, out, ngram=2, **SMALL)) == Answer.by_rule(ROWS, ngram=2)
+    assert Answer.of(out, run(inputs, out, ngram=2, **SMALL)) == Answer.by_rule(ROWS[:400], ngram=2)
