@@ -42,7 +42,7 @@ def _read(source: Source) -> Reader:
 
 def _measure(array: pa.Array, tokenizer: Tokenizer | None) -> tuple[int, int, int, int]:
     present = to_numpy(array.is_valid())
-    texts = Texts.of_arrays([array]).take(np.flatnonzero(present))
+    texts = Texts.of_arrays([array])
     if tokenizer:
         tokens = int(tokenizer.count([array], present).sum())
     else:

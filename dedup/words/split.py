@@ -37,7 +37,7 @@ _PADDING = 128
 _STRETCH = 2048  # bytes whose words are hashed while their slots are on the way to the cache
 _CODES_PER_BYTE = MOST_CODES * alphabet.WORDS_PER_BYTE
 
-# Arbitrary odd numbers. The first two are not UTF-8, so no word can cancel them.
+# Arbitrary odd numbers. They are not UTF-8, so no word can cancel them.
 WORD_KEYS = np.uint64(0xC2B2AE3D27D4FF4F), np.uint64(0x9E3779B97F4AFE15)
 _HIGH_BITS = np.uint64(0x8080808080808080)
 # Row n keeps the first n bytes of two 64-bit halves.
