@@ -6,9 +6,9 @@ python benchmarks/validate_budget.py
 from pathlib import Path
 from statistics import median
 
-from budget import BudgetSettings, estimate
-from budget.formatting import format_count, format_number, format_percent
-from budget.published import PublishedRun, published_runs
+from sixnd.budget import BudgetSettings, estimate
+from sixnd.budget.published import PublishedRun, published_runs
+from sixnd.budget.text.formatting import format_count, format_number, format_percent
 
 PAGE = Path(__file__).parent.parent / "docs" / "validation.md"
 

@@ -5,9 +5,9 @@
 (45, 6144)
 """
 
-from budget.calculator import check, estimate
-from budget.errors import BudgetError
-from budget.result import Budget
-from budget.settings import BudgetSettings
+from sixnd.budget.calculator import check, estimate
+from sixnd.budget.errors import BudgetError
+from sixnd.budget.result import Budget
+from sixnd.budget.settings import BudgetSettings
 
 __all__ = ["Budget", "BudgetError", "BudgetSettings", "check", "estimate"]

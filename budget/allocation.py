@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from budget import repeats
-from budget.laws import Law
+from sixnd.budget import repeats
+from sixnd.budget.laws import Law
 
 Basis = Literal[
     "given",

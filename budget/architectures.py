@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from budget.errors import BudgetError
+from sixnd.budget.errors import BudgetError
 
 
 @dataclass(frozen=True)

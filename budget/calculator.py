@@ -2,18 +2,18 @@
 
 from dataclasses import asdict, replace
 
-from budget.allocation import Allocation, allocate
-from budget.architectures import Model
-from budget.errors import BudgetError
-from budget.fleet import Bill, Fleet, build_fleet
-from budget.hardware import Device, choose_device
-from budget.laws import LAWS
-from budget.memory import training_state
-from budget.models import load_model
-from budget.published import overruns
-from budget.result import Attention, Budget, Overrun, RawCorpus
-from budget.scaling import judge_repeats, judge_scaling
-from budget.settings import BudgetSettings
+from sixnd.budget.allocation import Allocation, allocate
+from sixnd.budget.architectures import Model
+from sixnd.budget.errors import BudgetError
+from sixnd.budget.fleet import Bill, Fleet, build_fleet
+from sixnd.budget.hardware import Device, choose_device
+from sixnd.budget.laws import LAWS
+from sixnd.budget.memory import training_state
+from sixnd.budget.models import load_model
+from sixnd.budget.published import overruns
+from sixnd.budget.result import Attention, Budget, Overrun, RawCorpus
+from sixnd.budget.scaling import judge_repeats, judge_scaling
+from sixnd.budget.settings import BudgetSettings
 
 
 def estimate(

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from budget.errors import BudgetError
-from budget.failures import FailureModel, Failures
-from budget.hardware import Device
-from budget.search import first_true, gpus_needed, minimise
-from budget.settings import BudgetSettings
+from sixnd.budget.errors import BudgetError
+from sixnd.budget.failures import FailureModel, Failures
+from sixnd.budget.hardware import Device
+from sixnd.budget.search import first_true, gpus_needed, minimise
+from sixnd.budget.settings import BudgetSettings
 
 DAY_SECONDS = 86_400
 _LEAST_GOODPUT = 1e-9

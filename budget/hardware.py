@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from budget.datafiles import optional_float, read_table
-from budget.errors import BudgetError
-from budget.settings import BudgetSettings
+from sixnd.budget.datafiles import optional_float, read_table
+from sixnd.budget.errors import BudgetError
+from sixnd.budget.settings import BudgetSettings
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from budget.search import gpus_needed
+from sixnd.budget.search import gpus_needed
 
 _PARTS = (  # name, the ZeRO stage from which it is sharded
     ("weights", 3),

@@ -4,8 +4,8 @@ import json
 import os
 from pathlib import Path
 
-from budget.architectures import Model, count_parameters
-from budget.errors import BudgetError
+from sixnd.budget.architectures import Model, count_parameters
+from sixnd.budget.errors import BudgetError
 
 
 def load_model(source: str) -> Model:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cache
 
-from budget.datafiles import optional_float, read_table
-from budget.hardware import find_accelerator
+from sixnd.budget.datafiles import optional_float, read_table
+from sixnd.budget.hardware import find_accelerator
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import math
 from dataclasses import dataclass
 from functools import cache
 
-from budget.laws import LAWS, MUENNIGHOFF_FIT
-from budget.search import first_true, minimise
+from sixnd.budget.laws import LAWS, MUENNIGHOFF_FIT
+from sixnd.budget.search import first_true, minimise
 
 LAW = LAWS["muennighoff"]
 TOKEN_DECAY = 15.387756

@@ -3,17 +3,17 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from budget.allocation import Basis
-from budget.architectures import Model
-from budget.caveats import list_assumptions, list_warnings
-from budget.failures import Failures
-from budget.fleet import Bill
-from budget.formulas import Formula, list_formulas
-from budget.hardware import Device
-from budget.memory import Memory
-from budget.scaling import Repeats, Scaling
-from budget.settings import BudgetSettings
-from budget.tables import Table, list_tables
+from sixnd.budget.allocation import Basis
+from sixnd.budget.architectures import Model
+from sixnd.budget.failures import Failures
+from sixnd.budget.fleet import Bill
+from sixnd.budget.hardware import Device
+from sixnd.budget.memory import Memory
+from sixnd.budget.scaling import Repeats, Scaling
+from sixnd.budget.settings import BudgetSettings
+from sixnd.budget.text.caveats import list_assumptions, list_warnings
+from sixnd.budget.text.formulas import Formula, list_formulas
+from sixnd.budget.text.tables import Table, list_tables
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from budget import repeats
-from budget.allocation import Allocation
-from budget.laws import Law
+from sixnd.budget import repeats
+from sixnd.budget.allocation import Allocation
+from sixnd.budget.laws import Law
 
 # Loss is flat near the optimum, and the fits disagree with each other by more than this.
 _ON_THE_LINE = 1.25

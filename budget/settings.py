@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
-from budget.quantities import parse_count, parse_dollars, parse_number, parse_share
+from sixnd.budget.quantities import parse_count, parse_dollars, parse_number, parse_share
 
 
 def _parse_goodput(value: object) -> object:

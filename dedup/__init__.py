@@ -8,15 +8,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dedup.errors import DedupError
-    from dedup.job import deduplicate
-    from dedup.progress import Progress
-    from dedup.result import DedupResult
-    from dedup.settings import DedupSettings
-    from dedup.tools.comparing import CompareResult, compare, minhash
-    from dedup.tools.counting import CountResult, count
-    from dedup.tools.pairing import PairsResult, pairs
-    from dedup.tools.tables import TableResult, deduplicate_table
+    from sixnd.dedup.errors import DedupError
+    from sixnd.dedup.job import deduplicate
+    from sixnd.dedup.progress import Progress
+    from sixnd.dedup.result import DedupResult
+    from sixnd.dedup.settings import DedupSettings
+    from sixnd.dedup.tools.comparing import CompareResult, compare, minhash
+    from sixnd.dedup.tools.counting import CountResult, count
+    from sixnd.dedup.tools.pairing import PairsResult, pairs
+    from sixnd.dedup.tools.tables import TableResult, deduplicate_table
 
 __all__ = [
     "CompareResult",
@@ -57,7 +57,7 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'dedup' has no attribute {name!r}")
-    return getattr(import_module(f"dedup.{_MODULES[name]}"), name)
+    return getattr(import_module(f"sixnd.dedup.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -5,31 +5,31 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from dedup import corpus
-from dedup.candidates.stage import find_candidates
-from dedup.exact.copies import find_copies
-from dedup.exact.ranks import rank_rows
-from dedup.jit import on_first_compile
-from dedup.outcome import Outcome, describe
-from dedup.progress import Progress
-from dedup.result import DedupResult
-from dedup.scan.blocks import Scanned
-from dedup.scan.sources import Inputs, Survey, survey
-from dedup.scan.stage import scan
-from dedup.settings import DedupSettings
-from dedup.sketch.banding import banding_for
-from dedup.sketch.stage import sketch
-from dedup.sketch.tokens import Tokenizer, load_tokenizer
-from dedup.verify.stage import Terms, Twins, verify
-from dedup.work.engine import Engine
-from dedup.work.folder import Folder
-from dedup.work.plan import Plan
-from dedup.work.session import scratch_folder, session
-from dedup.write.accounts import removal_names, settle
-from dedup.write.findings import find_findings
-from dedup.write.output import CARD, PAGE, REPORT, Output
-from dedup.write.removals import list_removals
-from dedup.write.stage import data_name, write_survivors
+from sixnd.dedup import corpus
+from sixnd.dedup.corpus.survey import Inputs, Survey, survey
+from sixnd.dedup.kernels.jit import on_first_compile
+from sixnd.dedup.outcome import Outcome, describe
+from sixnd.dedup.progress import Progress
+from sixnd.dedup.result import DedupResult
+from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.stages.candidates.stage import find_candidates
+from sixnd.dedup.stages.exact.copies import find_copies
+from sixnd.dedup.stages.exact.ranks import rank_rows
+from sixnd.dedup.stages.ledger.stage import removal_names, settle
+from sixnd.dedup.stages.ledger.twins import list_removals
+from sixnd.dedup.stages.scan.blocks import Scanned
+from sixnd.dedup.stages.scan.stage import scan
+from sixnd.dedup.stages.sketch import sketch
+from sixnd.dedup.stages.summary.stage import find_findings
+from sixnd.dedup.stages.verify.stage import Terms, Twins, verify
+from sixnd.dedup.stages.write import data_name, write_survivors
+from sixnd.dedup.storage.folder import Folder
+from sixnd.dedup.storage.output import CARD, PAGE, REPORT, Output
+from sixnd.dedup.text.banding import banding_for
+from sixnd.dedup.text.tokens import Tokenizer, load_tokenizer
+from sixnd.dedup.work.engine import Engine
+from sixnd.dedup.work.plan import Plan
+from sixnd.dedup.work.session import scratch_folder, session
 
 if TYPE_CHECKING:
     from distributed import Client

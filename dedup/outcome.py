@@ -3,16 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dedup.findings.ledger import EXACT, KEPT, NEAR
-from dedup.findings.model import Findings
-from dedup.result import DedupResult, Documents, Search, ShardRecord, StageRecord, SweepPoint, Tally
-from dedup.scan.blocks import Scanned
-from dedup.scan.sources import Survey
-from dedup.settings import DedupSettings
-from dedup.sketch.banding import Banding
-from dedup.verify.stage import Twins
-from dedup.write.accounts import Accounts
-from dedup.write.removals import Removals
+from sixnd.dedup.corpus.survey import Survey
+from sixnd.dedup.findings import Findings
+from sixnd.dedup.result import (
+    DedupResult,
+    Documents,
+    Search,
+    ShardRecord,
+    StageRecord,
+    SweepPoint,
+    Tally,
+)
+from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.stages.ledger.schema import EXACT, KEPT, NEAR
+from sixnd.dedup.stages.ledger.stage import Accounts
+from sixnd.dedup.stages.ledger.twins import Removals
+from sixnd.dedup.stages.scan.blocks import Scanned
+from sixnd.dedup.stages.verify.stage import Twins
+from sixnd.dedup.text.banding import Banding
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,10 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from dedup.findings.model import Findings
-from dedup.settings import DedupSettings
-
-
-@dataclass(frozen=True)
-class Tally:
-    """Tokens or bytes by what became of their rows: input = exact + near + kept."""
-
-    input: int
-    exact: int
-    near: int
-    kept: int
+from sixnd.dedup.findings import Findings
+from sixnd.dedup.reasons import EXACT, NEAR, REASONS, Reason
+from sixnd.dedup.reasons import Tally as Tally
+from sixnd.dedup.settings import DedupSettings
 
 
 @dataclass(frozen=True)
@@ -22,6 +14,7 @@ class Documents(Tally):
     """Rows by what became of them. Rows with a null text are among the kept."""
 
     null: int
+    skipped: int = 0  # could not be read, and are not part of `input`
 
 
 @dataclass(frozen=True)
@@ -54,6 +47,7 @@ class ShardRecord:
     format: str
     rows: int
     reference: bool
+    held_out: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +58,16 @@ class StageRecord:
     seconds: float
     tasks: int
     reused: int
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A validation or test split, which is written unchanged and is no part of D."""
+
+    config: str
+    split: str
+    rows: int
+    leaked: int  # training rows that were removed as twins of its rows
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,14 @@ class DedupResult:
     files: tuple[str, ...]  # what a rerun into the same output folder may replace or delete
     settings: DedupSettings
     stages: tuple[StageRecord, ...]
+    held_out: tuple[HeldOut, ...] = ()
+    tokenizer_checksum: str | None = None  # of its tokenizer.json; None for words
+
+    @property
+    def reasons(self) -> tuple[Reason, ...]:
+        """Those worth a line in a table: duplicates always, and others that removed something."""
+        always = (EXACT,) if self.settings.exact_only else (EXACT, NEAR)
+        return tuple(r for r in REASONS if r in always or self.bytes.of(r))
 
     def to_dict(self) -> dict[str, Any]:
         """The report's `dedup` part, which is the answer, and its `run` part, which is how."""
@@ -91,5 +103,6 @@ class DedupResult:
             key: answer.pop(key)
             for key in ("inputs", "settings", "shards", "files", "stages", "warnings")
         }
+        run["tokenizer_checksum"] = answer.pop("tokenizer_checksum")
         run["settings"] = self.settings.model_dump(mode="json")
         return {"format": 1, "dedup": answer, "run": run}

@@ -35,7 +35,21 @@ def _fraction(value: Any) -> Any:
     return value
 
 
+def _one_or_several(value: Any) -> Any:
+    return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
+
+
+def fields(columns: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    """The names in a setting that takes one column or several."""
+    return (columns,) if isinstance(columns, str) else columns or ()
+
+
+Unit = Literal["words", "symbols", "characters"]
 Name = Annotated[str, Field(min_length=1)]
+# One column stays a string, as programs written for 0.1.0 expect.
+Fields = Annotated[
+    Name | Annotated[tuple[Name, ...], Field(min_length=1)], BeforeValidator(_one_or_several)
+]
 Location = Annotated[Name, BeforeValidator(_path_as_text)]
 Threshold = Annotated[float, Field(gt=0, le=1, allow_inf_nan=False), BeforeValidator(_fraction)]
 
@@ -45,12 +59,36 @@ class DedupSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    text_column: Name = Field(
-        default="text", description="Column with the text; doc.body if nested."
+    text_column: Fields = Field(
+        default="text",
+        description="Column with the text; doc.body if nested. Repeat it to join several.",
+    )
+    count_column: Fields | None = Field(
+        default=None, description="Count tokens on this column, and only compare --text-column."
     )
     id_column: Name | None = Field(
         default=None,
         description="Column that names rows in the removal table; id where there is one.",
+    )
+    format: Name | None = Field(
+        default=None, description="The format of files whose names do not say, such as jsonl."
+    )
+    delimiter: Name | None = Field(
+        default=None, description="Between the values of a CSV file; a comma, or a tab in .tsv."
+    )
+    whole_files: bool = Field(default=False, description="Take each file as one document.")
+    separator: str | None = Field(
+        default=None, description="In text files, the line that ends a document; '' is a blank one."
+    )
+    skip_bad_rows: bool = Field(
+        default=False, description="Leave out rows that cannot be read, and list them."
+    )
+    merge_splits: bool = Field(
+        default=False, description="Treat validation and test splits as training data too."
+    )
+    unit: Unit = Field(
+        default="words",
+        description="What a shingle is made of: symbols suits code, characters unspaced data.",
     )
     ngram: int = Field(default=3, ge=1, le=256, description="Words in a shingle.")
     threshold: Threshold = Field(
@@ -71,6 +109,21 @@ class DedupSettings(BaseModel):
     within: Name | None = Field(default=None, description="Compare only rows equal in this column.")
     against: tuple[Location, ...] = Field(
         default=(), description="Reference corpus: its twins are removed, and it is not written."
+    )
+    against_column: Fields | None = Field(
+        default=None, description="The reference's text column, if it is not --text-column."
+    )
+    benchmark: tuple[Location, ...] = Field(
+        default=(), description="Remove the rows that hold an item of this test set."
+    )
+    question_column: tuple[Name, ...] = Field(
+        default=("question", "prompt", "problem", "instruction", "text"),
+        min_length=1,
+        description="A benchmark's question is the first of these columns that it has.",
+    )
+    answer_column: tuple[Name, ...] = Field(
+        default=("answer", "canonical_solution", "solution"),
+        description="A benchmark's answer is the first of these columns that it has.",
     )
     preset: Literal["fineweb", "bigcode"] | None = Field(
         default=None, description="A published recipe's parameters; other options override them."
@@ -146,7 +199,7 @@ class DedupSettings(BaseModel):
             return keep
         raise ValueError("must be first, longest, max:COLUMN or min:COLUMN")
 
-    @field_validator("against", mode="before")
+    @field_validator("against", "benchmark", "question_column", "answer_column", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return (value,) if isinstance(value, str | PurePath) else value
@@ -167,6 +220,8 @@ class DedupSettings(BaseModel):
             raise ValueError("--bands and --rows go together: give both or neither")
         if (self.bands or 0) * (self.rows or 0) > MAX_PERMUTATIONS:
             raise ValueError(f"--bands times --rows may be at most {MAX_PERMUTATIONS:,}")
+        if self.against_column and not self.against:
+            raise ValueError("--against-column is a column of --against: give that too")
         if self.sweep and self.exact_only:
             raise ValueError("--sweep varies the near-duplicate threshold: drop --exact-only")
         if self.sweep and self.bands and not self.verify:

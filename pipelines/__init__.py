@@ -8,10 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipelines.catalogue import demo
-    from pipelines.config import Config, load_config
-    from pipelines.errors import PipelineError
-    from pipelines.job import RunResult, run
+    from sixnd.pipelines.catalogue import demo
+    from sixnd.pipelines.config import Config, load_config
+    from sixnd.pipelines.errors import PipelineError
+    from sixnd.pipelines.job import RunResult, run
 
 __all__ = ["Config", "PipelineError", "RunResult", "demo", "load_config", "run"]
 
@@ -29,7 +29,7 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'pipelines' has no attribute {name!r}")
-    return getattr(import_module(f"pipelines.{_MODULES[name]}"), name)
+    return getattr(import_module(f"sixnd.pipelines.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,4 @@
-from pipelines.cli import main
+from sixnd.pipelines.cli.app import main
 
 if __name__ == "__main__":
     main()

@@ -6,12 +6,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from budget import BudgetSettings
-from dedup.progress import Progress
-from dedup.settings import WORDS, DedupSettings
-from pipelines.errors import PipelineError
-from pipelines.job import RunResult, run
-from pipelines.version import VERSION
+from sixnd.budget import BudgetSettings
+from sixnd.dedup.progress import Progress
+from sixnd.dedup.settings import WORDS, DedupSettings
+from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.job import RunResult, run
+from sixnd.pipelines.version import VERSION
 
 _DEDUP = DedupSettings(tokenizer=WORDS, group_by="source", sweep=(0.5, 0.6, 0.7, 0.8, 0.9))
 _BUDGET = BudgetSettings(params=7 * 10**9)

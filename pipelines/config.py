@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from budget import BudgetSettings
-from dedup.settings import PRESETS, DedupSettings
-from pipelines.config_file import ConfigFile, read_config_file
-from pipelines.errors import PipelineError, describe_invalid, flag_name
+from sixnd.budget import BudgetSettings
+from sixnd.dedup.settings import PRESETS, DedupSettings
+from sixnd.pipelines.config_file import ConfigFile, read_config_file
+from sixnd.pipelines.errors import PipelineError, describe_invalid, flag_name
 
 Settings = TypeVar("Settings", bound=BaseModel)
 

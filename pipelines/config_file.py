@@ -8,16 +8,16 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from budget import BudgetSettings
-from dedup.settings import WORDS, DedupSettings
-from pipelines.errors import PipelineError
-from pipelines.stored import load_report
+from sixnd.budget import BudgetSettings
+from sixnd.dedup.settings import WORDS, DedupSettings
+from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.stored import load_report
 
 _TABLES = {"dedup": DedupSettings.model_fields, "budget": BudgetSettings.model_fields}
 _FIELDS = _TABLES["dedup"] | _TABLES["budget"]
 _COMMAND_KEYS = ("inputs", "out", "json")
 _SWITCHES = {"json", *(name for name, field in _FIELDS.items() if field.annotation is bool)}
-_LISTS = ("inputs", "against")
+_LISTS = ("inputs", "against", "benchmark")
 _PATHS = (*_LISTS, "out", "work_dir")
 # These may instead be names on the Hugging Face Hub; a folder counts if it holds this file.
 _PATHS_OR_NAMES = {"tokenizer": "tokenizer.json", "model": "config.json"}

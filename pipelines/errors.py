@@ -40,8 +40,8 @@ def describe_mistake(error: Exception) -> list[str] | None:
         return describe_invalid(cast("ValidationError", error))
     theirs = (
         isinstance(error, PipelineError)
-        or _is(error, "budget.errors", "BudgetError")
-        or _is(error, "dedup.errors", "DedupError")
+        or _is(error, "sixnd.budget.errors", "BudgetError")
+        or _is(error, "sixnd.dedup.errors", "DedupError")
     )
     return [str(error)] if theirs else None
 

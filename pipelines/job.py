@@ -5,17 +5,17 @@ import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from budget import Budget, BudgetError, BudgetSettings, check, estimate
-from dedup.progress import Progress
-from dedup.result import DedupResult
-from dedup.settings import DedupSettings
-from pipelines.errors import PipelineError
-from pipelines.version import VERSION
+from sixnd.budget import Budget, BudgetError, BudgetSettings, check, estimate
+from sixnd.dedup.progress import Progress
+from sixnd.dedup.result import DedupResult
+from sixnd.dedup.settings import DedupSettings
+from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.version import VERSION
 
 if TYPE_CHECKING:
     from distributed import Client
 
-    from dedup.scan.sources import Inputs
+    from sixnd.dedup.corpus.survey import Inputs
 
 
 @dataclass(frozen=True)
@@ -66,13 +66,13 @@ def execute(
         raise PipelineError("--out is empty; name a folder, or leave it out to write nothing")
     if budget:
         check(budget)
-    from dedup.job import run_job
-    from dedup.write.output import CARD, PAGE, REPORT
+    from sixnd.dedup.job import run_job
+    from sixnd.dedup.storage.output import CARD, PAGE, REPORT
 
     reported: RunResult | None = None
 
     def reporter(result: DedupResult, front_matter: str) -> dict[str, str]:
-        from pipelines.report import card, page
+        from sixnd.pipelines.report import card, page
 
         nonlocal reported
         reported = _priced(result, budget)

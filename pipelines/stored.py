@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pipelines.errors import PipelineError
+from sixnd.pipelines.errors import PipelineError
 
 REPORT_NAME = "report.json"
 REPORT_FORMAT = 1

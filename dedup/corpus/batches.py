@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dedup import arrays
-from dedup.corpus.shard import MAX_DOCUMENT_BYTES
+from sixnd.dedup.corpus.shard import MAX_DOCUMENT_BYTES
+from sixnd.dedup.kernels import arrays
 
 MAX_BATCH_ROWS = 16_384
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from dedup.corpus.shard import Shard
+from sixnd.dedup.corpus.shard import Shard
 
 # `datasets` reads every config with the loader of the first, so the strictest comes first: the
 # text loader would take any file without complaint.

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dedup import arrays
-from dedup.corpus.layouts import partitions
-from dedup.corpus.shard import Columns, Shard
-from dedup.errors import InputError
+from sixnd.dedup.corpus.layouts import partitions
+from sixnd.dedup.corpus.shard import Columns, Shard
+from sixnd.dedup.errors import InputError
+from sixnd.dedup.kernels import arrays
 
 Path = tuple[str, ...]
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
-from dedup.corpus.storage import File, read_bytes
-from dedup.errors import InputError
+from sixnd.dedup.errors import InputError
+from sixnd.dedup.storage.files import File, read_bytes
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"-?[0-9]{1,18}")

@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
-from dedup.corpus import arrow, jsonl, parquet, plain, storage
-from dedup.corpus.batches import first_fault
-from dedup.corpus.columns import texts, texts_or_views
-from dedup.corpus.shard import Columns, Piece, Shard
-from dedup.errors import InputError
-from dedup.page_cache import start_reading
+from sixnd.dedup.corpus.batches import first_fault
+from sixnd.dedup.corpus.columns import texts, texts_or_views
+from sixnd.dedup.corpus.formats import arrow, jsonl
+from sixnd.dedup.corpus.formats import text as plain
+from sixnd.dedup.corpus.formats.parquet import reader as parquet
+from sixnd.dedup.corpus.shard import Columns, Piece, Shard
+from sixnd.dedup.errors import InputError
+from sixnd.dedup.storage import files as storage
+from sixnd.dedup.storage.page_cache import start_reading
 
 _PIECES = {
     "parquet": parquet.pieces,
@@ -48,7 +51,7 @@ def read(
     rows_before = None if trusted else _ROWS_BEFORE.get(shard.format)
     reader = _READ[shard.format]
     if views and shard.format == "parquet":
-        from dedup.corpus.parquet_views import read as reader  # loads Numba
+        from sixnd.dedup.corpus.formats.parquet.views import read as reader  # loads Numba
 
         warm(piece)  # on Dask nothing has, since no worker knows its next task
     with storage.reading(shard.url):

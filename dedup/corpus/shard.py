@@ -15,6 +15,9 @@ class Shard:
     size_bytes: int
     version: str  # changes whenever the file does
     compression: str | None = None  # gzip or zstd, around a file of lines
+    config: str | None = None  # as `datasets` sees it; None where the input has no such thing
+    split: str | None = None
+    held_out: bool = False  # of a validation or test split
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,17 @@ class Piece:
 class Columns:
     """The columns that a run looks at. `id` of None means `id` where there is one."""
 
-    text: str
+    text: str  # the first of the fields that make the text
     id: str | None = None
     others: tuple[str, ...] = ()
     ranked: str | None = None  # the one of `others` whose values are ordered, not just compared
+    more_text: tuple[str, ...] = ()  # the other fields of the text
+    count: tuple[str, ...] = ()  # the fields whose tokens are counted, if not the text's
+
+    @property
+    def only_texts(self) -> "Columns":
+        """What to read for the texts that are compared and counted."""
+        return Columns(self.text, more_text=self.more_text, count=self.count)
 
     @property
     def required(self) -> tuple[str, ...]:
@@ -53,4 +63,5 @@ class Columns:
     @property
     def names(self) -> tuple[str, ...]:
         """Every column to read if it is there, once each, the text first."""
-        return tuple(dict.fromkeys((self.text, self.id or "id", *self.others)))
+        texts = self.text, *self.more_text, *self.count
+        return tuple(dict.fromkeys((*texts, self.id or "id", *self.others)))

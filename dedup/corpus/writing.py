@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
-from dedup.corpus import arrow, footer, lines, parquet_writer
-from dedup.corpus.batches import Parts, survivors
-from dedup.corpus.shard import Shard
+from sixnd.dedup.corpus.batches import Parts, survivors
+from sixnd.dedup.corpus.formats import arrow, lines
+from sixnd.dedup.corpus.formats.parquet import footer
+from sixnd.dedup.corpus.formats.parquet import writer as parquet_writer
+from sixnd.dedup.corpus.shard import Shard
 
 ROW_GROUP_BYTES = 32 * 2**20
 

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dedup.arrays import Array
-from dedup.errors import DedupError, InputError
-from dedup.settings import DedupSettings
-from dedup.sketch.banding import banding_for
-from dedup.sketch.minhash import Permutations, signatures
-from dedup.sketch.shingles import Shingles
-from dedup.words.split import split
-from dedup.words.texts import Texts
+from sixnd.dedup.errors import DedupError, InputError
+from sixnd.dedup.kernels.arrays import Array
+from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.text.banding import banding_for
+from sixnd.dedup.text.minhash import Permutations, signatures
+from sixnd.dedup.text.shingles import Shingles
+from sixnd.dedup.text.split import split
+from sixnd.dedup.text.texts import Texts
 
 if TYPE_CHECKING:
     from datasketch import MinHash

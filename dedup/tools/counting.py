@@ -9,14 +9,14 @@ from queue import LifoQueue, SimpleQueue
 import numpy as np
 import pyarrow as pa
 
-from dedup import corpus
-from dedup.arrays import Array, to_numpy
-from dedup.progress import Progress
-from dedup.scan.sources import Inputs, Source, survey
-from dedup.settings import DedupSettings
-from dedup.sketch.tokens import Tokenizer, load_tokenizer
-from dedup.words.texts import Texts
-from dedup.work.plan import usable_cores
+from sixnd.dedup import corpus
+from sixnd.dedup.corpus.survey import Inputs, Source, survey
+from sixnd.dedup.kernels.arrays import Array, to_numpy
+from sixnd.dedup.progress import Progress
+from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.text.texts import Texts
+from sixnd.dedup.text.tokens import Tokenizer, load_tokenizer
+from sixnd.dedup.work.plan import usable_cores
 
 _BATCH_BYTES = 2**20
 
@@ -46,7 +46,7 @@ def _measure(array: pa.Array, tokenizer: Tokenizer | None) -> tuple[int, int, in
     if tokenizer:
         tokens = int(tokenizer.count([array], present).sum())
     else:
-        from dedup.words.split import split  # loads Numba, which a tokenizer can do without
+        from sixnd.dedup.text.split import split  # loads Numba, which a tokenizer can do without
 
         tokens = int(split(texts).counts.sum())
     return len(array), array.null_count, int(texts.sizes.sum()), tokens

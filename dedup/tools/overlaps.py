@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dedup.arrays import Array
-from dedup.intrinsics import count_ones
-from dedup.jit import kernel
-from dedup.sketch.shingles import Shingles
-from dedup.words.split import split
-from dedup.words.texts import Texts
+from sixnd.dedup.kernels.arrays import Array
+from sixnd.dedup.kernels.intrinsics import count_ones
+from sixnd.dedup.kernels.jit import kernel
+from sixnd.dedup.text.shingles import Shingles
+from sixnd.dedup.text.split import split
+from sixnd.dedup.text.texts import Texts
 
 # A shingle in more than one text of this many is common: about where bits cost less than a list.
 _COMMON = 16

@@ -11,16 +11,16 @@ import pyarrow as pa
 import xxhash
 from pydantic import BaseModel, Field
 
-from dedup import corpus
-from dedup.arrays import Array, from_numpy
-from dedup.errors import InputError
-from dedup.progress import Progress
-from dedup.scan.sources import Inputs, Source, survey
-from dedup.settings import DedupSettings, Threshold
-from dedup.tools.limits import DEFAULT_THRESHOLDS, MAX_PAIRS_BYTES, MAX_PAIRS_DOCUMENTS
-from dedup.tools.overlaps import Closest, build_index, tally
-from dedup.words.texts import Texts
-from dedup.work.plan import usable_cores
+from sixnd.dedup import corpus
+from sixnd.dedup.corpus.survey import Inputs, Source, survey
+from sixnd.dedup.errors import InputError
+from sixnd.dedup.kernels.arrays import Array, from_numpy
+from sixnd.dedup.progress import Progress
+from sixnd.dedup.settings import DedupSettings, Threshold
+from sixnd.dedup.text.texts import Texts
+from sixnd.dedup.tools.limits import DEFAULT_THRESHOLDS, MAX_PAIRS_BYTES, MAX_PAIRS_DOCUMENTS
+from sixnd.dedup.tools.overlaps import Closest, build_index, tally
+from sixnd.dedup.work.plan import usable_cores
 
 _BATCH_BYTES = 2**21
 _TEXTS_PER_TASK = 512

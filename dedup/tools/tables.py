@@ -14,17 +14,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dedup.arrays import Array, from_numpy, to_numpy
-from dedup.corpus import Shard
-from dedup.corpus.batches import without_views
-from dedup.corpus.columns import check_schema, locate
-from dedup.errors import InputError, StorageError
-from dedup.job import deduplicate
-from dedup.progress import Progress
-from dedup.result import DedupResult
-from dedup.scan.sources import input_columns
-from dedup.settings import DedupSettings
-from dedup.work.folder import Folder
+from sixnd.dedup.corpus import Shard
+from sixnd.dedup.corpus.batches import without_views
+from sixnd.dedup.corpus.columns import check_schema, locate
+from sixnd.dedup.corpus.survey import input_columns
+from sixnd.dedup.errors import InputError, StorageError
+from sixnd.dedup.job import deduplicate
+from sixnd.dedup.kernels.arrays import Array, from_numpy, to_numpy
+from sixnd.dedup.progress import Progress
+from sixnd.dedup.result import DedupResult
+from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.storage.folder import Folder
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 import numpy as np
 import numpy.typing as npt
 
-from dedup.arrays import Array, pooled
-from dedup.work.task import Task
+from sixnd.dedup.kernels.arrays import Array, pooled
+from sixnd.dedup.work.task import Task
 
 _WATCH_SECONDS = 0.002
 

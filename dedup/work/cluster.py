@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from dedup.errors import DedupError, StorageError
-from dedup.progress import Progress
-from dedup.work.engine import Call
-from dedup.work.folder import Folder
-from dedup.work.task import Done
+from sixnd.dedup.errors import DedupError, StorageError
+from sixnd.dedup.progress import Progress
+from sixnd.dedup.storage.folder import Folder
+from sixnd.dedup.work.engine import Call
+from sixnd.dedup.work.task import Done
 
 if TYPE_CHECKING:
     from distributed import Client

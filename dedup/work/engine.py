@@ -9,9 +9,18 @@ from functools import partial
 from itertools import islice
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-from dedup.progress import Progress
-from dedup.result import StageRecord
-from dedup.work.task import Done, Facts, StoppedError, Stored, Task, Work, execute, fingerprint
+from sixnd.dedup.progress import Progress
+from sixnd.dedup.result import StageRecord
+from sixnd.dedup.work.task import (
+    Done,
+    Facts,
+    StoppedError,
+    Stored,
+    Task,
+    Work,
+    execute,
+    fingerprint,
+)
 
 _ERRANDS_AT_ONCE = 4
 

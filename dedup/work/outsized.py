@@ -3,7 +3,7 @@
 import threading
 from contextlib import AbstractContextManager, nullcontext
 
-from dedup.work.plan import Plan
+from sixnd.dedup.work.plan import Plan
 
 _turn = threading.RLock()  # a task that has its turn may have to scan its block again
 

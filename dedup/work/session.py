@@ -7,15 +7,15 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dedup.errors import InputError, StorageError
-from dedup.progress import Progress
-from dedup.settings import DedupSettings
-from dedup.work import plan as sizes
-from dedup.work.cluster import Cluster, connected
-from dedup.work.engine import Engine, Halt, Threads
-from dedup.work.folder import DRAFT, STAGING, Folder
-from dedup.work.lock import LOCKS, locked
-from dedup.work.task import Work, fingerprint
+from sixnd.dedup.errors import InputError, StorageError
+from sixnd.dedup.progress import Progress
+from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.storage.folder import DRAFT, STAGING, Folder
+from sixnd.dedup.storage.lock import LOCKS, locked
+from sixnd.dedup.work import plan as sizes
+from sixnd.dedup.work.cluster import Cluster, connected
+from sixnd.dedup.work.engine import Engine, Halt, Threads
+from sixnd.dedup.work.task import Work, fingerprint
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -10,8 +10,8 @@ from typing import Any
 
 import xxhash
 
-from dedup.page_cache import start_reading, start_writing
-from dedup.work.folder import Folder, local_checksum
+from sixnd.dedup.storage.folder import Folder, local_checksum
+from sixnd.dedup.storage.page_cache import start_reading, start_writing
 
 # Raise this whenever a work file's layout or meaning changes: older files are then not reused.
 FORMAT = 3

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element
 
-from dedup.findings.model import Piece
+from sixnd.dedup.findings import Fragment
 
 Tone = Literal["input", "exact", "near", "kept", "muted", "alert"]
 
@@ -76,7 +76,7 @@ class Sample(NamedTuple):
 
     headline: str
     facts: Sequence[tuple[str, str]]
-    pieces: Sequence[Piece]
+    pieces: Sequence[Fragment]
     note: str = ""
 
 

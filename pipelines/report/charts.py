@@ -6,16 +6,16 @@ from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from budget import BudgetSettings
-from budget.fleet import Fleet, build_fleet
-from budget.formatting import format_count, format_number
-from budget.hardware import Device
-from budget.laws import LAWS
-from dedup.findings.model import SimilarityBin
-from dedup.result import Search, Tally
-from dedup.sketch.banding import Banding
-from pipelines.report.blocks import Tone
-from pipelines.report.plot import Plot, Point, Scale, linear, logarithmic
+from sixnd.budget import BudgetSettings
+from sixnd.budget.fleet import Fleet, build_fleet
+from sixnd.budget.hardware import Device
+from sixnd.budget.laws import LAWS
+from sixnd.budget.text.formatting import format_count, format_number
+from sixnd.dedup.findings import SimilarityBin
+from sixnd.dedup.result import Search, Tally
+from sixnd.dedup.text.banding import Banding
+from sixnd.pipelines.report.blocks import Tone
+from sixnd.pipelines.report.plot import Plot, Point, Scale, linear, logarithmic
 
 # Parameters and tokens as each model's paper gives them, and where its label has room.
 _LANDMARKS = (

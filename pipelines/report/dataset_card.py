@@ -3,10 +3,10 @@
 from pathlib import PurePath
 from typing import Any
 
-from pipelines.report.blocks import Block, Paragraph
-from pipelines.report.run import read_result
-from pipelines.report.sections import answer, certainty, method
-from pipelines.report.to_markdown import render
+from sixnd.pipelines.report.blocks import Block, Paragraph
+from sixnd.pipelines.report.run import read_result
+from sixnd.pipelines.report.sections import answer, certainty, method
+from sixnd.pipelines.report.to_markdown import render
 
 _FILES = """\
 - `data/`: the surviving rows, with the input's paths, columns and order.

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 import leather
 
-from pipelines.report.blocks import Tone
+from sixnd.pipelines.report.blocks import Tone
 
 Point = tuple[float, float]
 Project = Callable[[float, float], Point]

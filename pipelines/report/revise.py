@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from budget import BudgetSettings, estimate
-from budget.architectures import Model
-from pipelines.config import overridden
+from sixnd.budget import BudgetSettings, estimate
+from sixnd.budget.architectures import Model
+from sixnd.pipelines.config import overridden
 
 
 def with_budget(report: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from budget import Budget, BudgetSettings, estimate
-from dedup.result import DedupResult
-from pipelines.errors import PipelineError
-from pipelines.stored import REPORT_NAME, load_report
+from sixnd.budget import Budget, BudgetSettings, estimate
+from sixnd.dedup.result import DedupResult
+from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.stored import REPORT_NAME, load_report
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from xml.etree.ElementTree import tostring
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from pipelines.report.blocks import Figure
-from pipelines.report.run import read_run
-from pipelines.report.sections import sections
-from pipelines.report.wording import visible
-from pipelines.version import VERSION
+from sixnd.pipelines.report.blocks import Figure
+from sixnd.pipelines.report.run import read_run
+from sixnd.pipelines.report.sections import sections
+from sixnd.pipelines.report.wording import visible
+from sixnd.pipelines.version import VERSION
 
 _TEMPLATES = Path(__file__).parent / "templates"
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pipelines.report.blocks import (
+from sixnd.pipelines.report.blocks import (
     Block,
     Bullets,
     Cell,
@@ -16,9 +16,9 @@ from pipelines.report.blocks import (
     Table,
     Tiles,
 )
-from pipelines.report.run import read_run
-from pipelines.report.sections import sections
-from pipelines.report.wording import visible
+from sixnd.pipelines.report.run import read_run
+from sixnd.pipelines.report.sections import sections
+from sixnd.pipelines.report.wording import visible
 
 # What starts markup, maths, a mention, an emoji or a bare link in the middle of a line.
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|~&$#@{}]|:(?=\S)|(?<=www)\.", re.IGNORECASE)

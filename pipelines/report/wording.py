@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from dedup.findings.model import Piece, Row
-from pipelines.terminal import safe
+from sixnd.dedup.findings import Fragment, Row
+from sixnd.pipelines.cli.terminal import safe
 
 _BREAKS = re.compile(r"[\t\n\r]+")
 
@@ -14,12 +14,12 @@ def visible(text: str) -> str:
     return text if text.isprintable() else safe(_BREAKS.sub(" ", text))
 
 
-def tightened(pieces: Iterable[Piece]) -> Iterator[Piece]:
+def tightened(pieces: Iterable[Fragment]) -> Iterator[Fragment]:
     """The same text, with the space after marked words set outside their mark."""
     for piece in pieces:
         words = piece.text.rstrip()
         if piece.kind in ("removed", "kept") and words and words != piece.text:
-            yield from (Piece(piece.kind, words), Piece("both", " "))
+            yield from (Fragment(piece.kind, words), Fragment("both", " "))
         else:
             yield piece
 

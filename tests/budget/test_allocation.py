@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from budget import BudgetSettings, estimate
-from budget.allocation import allocate
-from budget.laws import LAWS
+from sixnd.budget import BudgetSettings, estimate
+from sixnd.budget.allocation import allocate
+from sixnd.budget.laws import LAWS
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 laws = st.sampled_from(sorted(LAWS))

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from budget import BudgetError, BudgetSettings, check, estimate
-from budget.formatting import format_days
+from sixnd.budget import BudgetError, BudgetSettings, check, estimate
+from sixnd.budget.text.formatting import format_days
 
 
 def plan(**given):

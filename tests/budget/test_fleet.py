@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from budget import BudgetSettings, estimate
-from budget.failures import FailureModel
-from budget.hardware import accelerators
+from sixnd.budget import BudgetSettings, estimate
+from sixnd.budget.failures import FailureModel
+from sixnd.budget.hardware import accelerators
 
 
 def plan(**values):

@@ -1,6 +1,6 @@
 import pytest
 
-from budget import formatting as f
+from sixnd.budget.text import formatting as f
 
 
 @pytest.mark.parametrize(

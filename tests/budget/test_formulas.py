@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from budget import BudgetError, BudgetSettings, estimate
-from budget.laws import LAWS
+from sixnd.budget import BudgetError, BudgetSettings, estimate
+from sixnd.budget.laws import LAWS
 
 
 def evaluate(numbers):

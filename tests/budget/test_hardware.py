@@ -1,7 +1,7 @@
 import pytest
 
-from budget import BudgetError, BudgetSettings
-from budget.hardware import accelerators, choose_device, find_accelerator
+from sixnd.budget import BudgetError, BudgetSettings
+from sixnd.budget.hardware import accelerators, choose_device, find_accelerator
 
 
 def device(**given):

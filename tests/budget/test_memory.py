@@ -1,6 +1,6 @@
 import pytest
 
-from budget import BudgetSettings, estimate
+from sixnd.budget import BudgetSettings, estimate
 
 
 def memory(**given):

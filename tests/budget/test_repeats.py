@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from budget import BudgetSettings, estimate, repeats
+from sixnd.budget import BudgetSettings, estimate, repeats
 
 
 def plan(**values):

@@ -1,7 +1,7 @@
 import pytest
 
-from budget import BudgetSettings, estimate
-from budget.laws import LossFit
+from sixnd.budget import BudgetSettings, estimate
+from sixnd.budget.laws import LossFit
 
 
 def plan(**given):

@@ -3,7 +3,7 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from budget import BudgetSettings
+from sixnd.budget import BudgetSettings
 
 
 def test_defaults():

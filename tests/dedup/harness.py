@@ -5,10 +5,10 @@ from unittest import mock
 
 import numpy as np
 
-from dedup import DedupSettings, deduplicate
-from dedup.sketch.shingles import Shingles
-from dedup.words.codes import Words
-from dedup.work.plan import Plan
+from sixnd.dedup import DedupSettings, deduplicate
+from sixnd.dedup.text.codes import Words
+from sixnd.dedup.text.shingles import Shingles
+from sixnd.dedup.work.plan import Plan
 from tests.dedup.reference import Answer
 
 # With a band for each permutation, MinHash misses no pair that a test can expect to meet.
@@ -18,7 +18,7 @@ EXHAUSTIVE = {"bands": 128, "rows": 1, "bucket_limit": 10_000}
 def pieces_of(block_bytes):
     if block_bytes is None:
         return nullcontext()
-    return mock.patch("dedup.work.plan.plan_for", return_value=Plan(block_bytes))
+    return mock.patch("sixnd.dedup.work.plan.plan_for", return_value=Plan(block_bytes))
 
 
 def run(inputs, out=None, *, block_bytes=None, progress=None, client=None, **options):

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from dedup import Progress
-from dedup.errors import InputError, StorageError
-from dedup.work import session
-from dedup.work.folder import DRAFT
+from sixnd.dedup import Progress
+from sixnd.dedup.errors import InputError, StorageError
+from sixnd.dedup.storage.folder import DRAFT
+from sixnd.dedup.work import session
 from tests.dedup.harness import files_in, run
 from tests.dedup.reference import Answer, mixed_rows, write_shards
 
@@ -43,7 +43,7 @@ ROWS = mixed_rows(360, seed=8)
 
 KILLED_RUN = """
 import json, os, signal, sys
-from dedup import Progress
+from sixnd.dedup import Progress
 from tests.dedup.harness import run
 
 class Killer(Progress):

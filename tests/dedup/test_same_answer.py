@@ -7,10 +7,10 @@ import fsspec
 import pytest
 from distributed import Client
 
-from dedup import Progress
-from dedup.errors import DedupError
-from dedup.verify import gather
-from dedup.work.folder import Folder
+from sixnd.dedup import Progress
+from sixnd.dedup.errors import DedupError
+from sixnd.dedup.stages.verify import gather
+from sixnd.dedup.storage.folder import Folder
 from tests.dedup.harness import answer, loopback_cluster, run
 from tests.dedup.reference import Answer, mixed_rows, prose, read_rows, write_shards
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines.cli import main
+from sixnd.pipelines.cli.app import main
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 

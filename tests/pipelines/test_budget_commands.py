@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from budget import BudgetSettings
-from pipelines.cli import main
-from pipelines.errors import flag_name
+from sixnd.budget import BudgetSettings
+from sixnd.pipelines.cli.app import main
+from sixnd.pipelines.errors import flag_name
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -5,18 +5,19 @@ from types import ModuleType
 
 import pytest
 
-from budget import BudgetError
-from dedup.errors import DedupError
-from pipelines.cli import main
-from pipelines.commands import COMMANDS
-from pipelines.errors import PipelineError
-from pipelines.version import VERSION
+from sixnd.budget import BudgetError
+from sixnd.dedup.errors import DedupError
+from sixnd.pipelines.cli.app import main
+from sixnd.pipelines.cli.commands import COMMANDS
+from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.version import VERSION
 
 
 def imported_by(*args):
-    command = [sys.executable, "-X", "importtime", "-m", "pipelines", *args]
+    command = [sys.executable, "-X", "importtime", "-m", "sixnd", *args]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    return {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
+    modules = (line.rpartition("|")[2].strip() for line in log.splitlines())
+    return {module.removeprefix("sixnd.").partition(".")[0] for module in modules}
 
 
 def run(capsys, *args):
@@ -31,7 +32,7 @@ def raising(monkeypatch):
         def command() -> None:
             raise error
 
-        module = ModuleType("pipelines.commands.demo")
+        module = ModuleType("sixnd.pipelines.cli.commands.demo")
         module.command = command
         monkeypatch.setitem(sys.modules, module.__name__, module)
 
@@ -97,7 +98,7 @@ def test_a_closed_pipe_is_quiet(args):
     reader, writer = os.pipe()
     os.close(reader)
     buffered = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
-    command = [sys.executable, "-m", "pipelines", *args]
+    command = [sys.executable, "-m", "sixnd", *args]
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=buffered)
     os.close(writer)
     assert (result.returncode, result.stderr) == (1, b"")

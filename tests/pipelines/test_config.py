@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from budget import BudgetSettings
-from dedup import DedupSettings
-from pipelines import Config, PipelineError, load_config
-from pipelines.config import Choices
+from sixnd.budget import BudgetSettings
+from sixnd.dedup import DedupSettings
+from sixnd.pipelines import Config, PipelineError, load_config
+from sixnd.pipelines.config import Choices
 from tests.dedup.harness import files_in
 from tests.dedup.reference import read_rows
 

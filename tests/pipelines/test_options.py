@@ -5,8 +5,8 @@ import typer
 from pydantic import BaseModel, ByteSize, Field, ValidationError
 from typer.testing import CliRunner
 
-from pipelines.errors import describe_invalid
-from pipelines.options import Given, Options, settings_options
+from sixnd.pipelines.cli.options import Given, Options, settings_options
+from sixnd.pipelines.errors import describe_invalid
 
 
 class Reading(BaseModel, extra="forbid"):

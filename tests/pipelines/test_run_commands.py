@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-import pipelines
-from budget import BudgetError, BudgetSettings
-from dedup import DedupSettings, Progress
-from pipelines.progress import Lines
+from sixnd import pipelines
+from sixnd.budget import BudgetError, BudgetSettings
+from sixnd.dedup import DedupSettings, Progress
+from sixnd.pipelines.cli.progress import Lines
 from tests.dedup.harness import files_in
 from tests.dedup.reference import read_rows, removals, tokens_of
 
@@ -42,6 +42,7 @@ def test_run_prints_the_report_that_it_writes(sixnd, project, sample):
     assert read_rows("out/data") == kept
     assert ended.json["dedup"]["documents"] == {
         "input": 12, "exact": 2, "near": 3, "kept": 7, "null": 0,
+        "benchmark": 0, "cut": 0, "skipped": 0,
     }  # fmt: skip
     assert ended.json["budget"]["flops"] == 6 * 7e9 * tokens_of(kept)
     assert ended.json["budget"]["raw"]["tokens"] == tokens_of(sample)
@@ -183,7 +184,7 @@ def test_a_log_gets_a_line_a_stage_then_one_every_half_minute_and_every_note(cap
 
 def test_a_terminal_gets_bars_and_notes_and_the_result_stays_clean(project):
     ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "pipelines", "dedup", "shards", *WORDS, "--json"]
+    command = [sys.executable, "-m", "sixnd", "dedup", "shards", *WORDS, "--json"]
     command += ["--memory-limit", "10MB", "--out", "out"]
     environment = os.environ | {"TERM": "xterm", "PYTHONPATH": str(Path(__file__).parents[2])}
     with open("printed", "w") as printed:
@@ -200,7 +201,7 @@ def test_a_terminal_gets_bars_and_notes_and_the_result_stays_clean(project):
 
 @pytest.mark.parametrize("command", ["run", "dedup", "demo", "count", "compare", "pairs"])
 def test_help_has_examples_and_imports_nothing_slow(command):
-    arguments = [sys.executable, "-X", "importtime", "-m", "pipelines", command, "--help"]
+    arguments = [sys.executable, "-X", "importtime", "-m", "sixnd", command, "--help"]
     ended = subprocess.run(arguments, capture_output=True, text=True, check=True)
     packages = {line.rpartition("|")[2].strip().split(".")[0] for line in ended.stderr.splitlines()}
     assert f"\n  sixnd {command} " in ended.stdout

@@ -3,8 +3,8 @@ import json
 import fsspec
 import pytest
 
-from pipelines.errors import PipelineError
-from pipelines.stored import corpus_tokens, load_report
+from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.stored import corpus_tokens, load_report
 
 
 def report(tokens=None, version=1):

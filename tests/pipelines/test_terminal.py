@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from pipelines import terminal
+from sixnd.pipelines.cli import terminal
 
 
 @pytest.mark.parametrize(

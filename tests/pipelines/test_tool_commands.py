@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from dedup.tools.limits import MAX_PAIRS_BYTES, MAX_PAIRS_DOCUMENTS
+from sixnd.dedup.tools.limits import MAX_PAIRS_BYTES, MAX_PAIRS_DOCUMENTS
 
 
 def test_count(sixnd, project, hub, sample):

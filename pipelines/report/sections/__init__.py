@@ -1,8 +1,8 @@
 """The report's sections, most important first. Each is a function from a run to blocks."""
 
-from pipelines.report.blocks import Section
-from pipelines.report.run import Run
-from pipelines.report.sections import answer, certainty, cost, groups, method, removed, sweep
+from sixnd.pipelines.report.blocks import Section
+from sixnd.pipelines.report.run import Run
+from sixnd.pipelines.report.sections import answer, certainty, cost, groups, method, removed, sweep
 
 
 def sections(run: Run) -> list[Section]:

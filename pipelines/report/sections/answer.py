@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from budget.formatting import (
+from sixnd.budget.text.formatting import (
     format_bytes,
     format_count,
     format_days,
@@ -11,13 +11,13 @@ from budget.formatting import (
     format_number,
     format_percent,
 )
-from dedup.result import DedupResult
-from dedup.settings import WORDS
-from pipelines.report import charts
-from pipelines.report.blocks import Block, Columns, Figure, Paragraph, Table, Tile, Tiles
-from pipelines.report.run import Run
-from pipelines.report.sections import certainty
-from pipelines.report.wording import counted, share
+from sixnd.dedup.result import DedupResult
+from sixnd.dedup.settings import WORDS
+from sixnd.pipelines.report import charts
+from sixnd.pipelines.report.blocks import Block, Columns, Figure, Paragraph, Table, Tile, Tiles
+from sixnd.pipelines.report.run import Run
+from sixnd.pipelines.report.sections import certainty
+from sixnd.pipelines.report.wording import counted, share
 
 
 def blocks(run: Run) -> Iterator[Block]:

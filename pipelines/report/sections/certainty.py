@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from budget.formatting import format_number, format_percent
-from dedup.result import DedupResult, Search
-from dedup.sketch.banding import Banding
-from pipelines.report import charts
-from pipelines.report.blocks import Block, Columns, Figure, Paragraph, Table
-from pipelines.report.wording import counted, share
+from sixnd.budget.text.formatting import format_number, format_percent
+from sixnd.dedup.result import DedupResult, Search
+from sixnd.dedup.text.banding import Banding
+from sixnd.pipelines.report import charts
+from sixnd.pipelines.report.blocks import Block, Columns, Figure, Paragraph, Table
+from sixnd.pipelines.report.wording import counted, share
 
 UNPROVEN = "proof of each removal has been given up"
 

@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from budget.formatting import format_count, format_days, format_gpus, format_number, format_percent
-from pipelines.report import charts
-from pipelines.report.blocks import Block, Bullets, Columns, Figure, Paragraph, Table
-from pipelines.report.run import Run
+from sixnd.budget.text.formatting import (
+    format_count,
+    format_days,
+    format_gpus,
+    format_number,
+    format_percent,
+)
+from sixnd.pipelines.report import charts
+from sixnd.pipelines.report.blocks import Block, Bullets, Columns, Figure, Paragraph, Table
+from sixnd.pipelines.report.run import Run
 
 
 def blocks(run: Run) -> Iterator[Block]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from budget.formatting import format_count, format_percent
-from dedup.findings.model import FLAGGED_LOSS, Flow, Group, Groups, Loss
-from dedup.result import DedupResult
-from pipelines.report.blocks import Block, Cell, Paragraph, Table, Tone
-from pipelines.report.wording import counted, group_name, ratio, share
+from sixnd.budget.text.formatting import format_count, format_percent
+from sixnd.dedup.findings import FLAGGED_LOSS, Flow, Group, Groups, Loss
+from sixnd.dedup.result import DedupResult
+from sixnd.pipelines.report.blocks import Block, Cell, Paragraph, Table, Tone
+from sixnd.pipelines.report.wording import counted, group_name, ratio, share
 
 _SHOWN_FLOWS = 10
 _NAMED_FLAGS = 5

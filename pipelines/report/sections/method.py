@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from dedup.result import DedupResult
-from dedup.settings import DedupSettings
-from pipelines.errors import flag_name
-from pipelines.report.blocks import Block, Columns, Paragraph, Table
-from pipelines.report.wording import counted
+from sixnd.dedup.result import DedupResult
+from sixnd.dedup.settings import DedupSettings
+from sixnd.pipelines.errors import flag_name
+from sixnd.pipelines.report.blocks import Block, Columns, Paragraph, Table
+from sixnd.pipelines.report.wording import counted
 
 _LISTED_PATHS = 5
 # Paths are shown apart, and what a run may use has no effect on its answer.

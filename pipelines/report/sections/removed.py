@@ -3,12 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from budget.formatting import format_count
-from dedup.findings.model import Cluster, Difference, Pair, Piece
-from dedup.result import DedupResult
-from pipelines.report import charts
-from pipelines.report.blocks import Block, Cell, Columns, Figure, Paragraph, Sample, Samples, Table
-from pipelines.report.wording import counted, ratio, row_name, share, similarity, tightened
+from sixnd.budget.text.formatting import format_count
+from sixnd.dedup.findings import Cluster, Difference, Fragment, Pair
+from sixnd.dedup.result import DedupResult
+from sixnd.pipelines.report import charts
+from sixnd.pipelines.report.blocks import (
+    Block,
+    Cell,
+    Columns,
+    Figure,
+    Paragraph,
+    Sample,
+    Samples,
+    Table,
+)
+from sixnd.pipelines.report.wording import counted, ratio, row_name, share, similarity, tightened
 
 _SAME_WORDS = "The words are the same. The marks show case, spacing and punctuation."
 _UNMARKED = "These texts are long, and their words are the same as far as they were compared."
@@ -89,7 +98,7 @@ def _cluster(cluster: Cluster) -> Sample:
         f"{counted(cluster.removed_documents, 'row')} removed, "
         f"{format_count(cluster.removed_tokens)} tokens",
         [("Kept", row_name(cluster.survivor))],
-        [Piece("both", cluster.excerpt)] if cluster.excerpt else [],
+        [Fragment("both", cluster.excerpt)] if cluster.excerpt else [],
         "The text is blank." if cluster.excerpt is not None and not cluster.excerpt.strip() else "",
     )
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from budget.formatting import format_money, format_percent
-from dedup.result import SweepPoint
-from pipelines.report import charts
-from pipelines.report.blocks import Block, Cell, Columns, Figure, Paragraph, Table
-from pipelines.report.run import Run
-from pipelines.report.wording import ratio, share
+from sixnd.budget.text.formatting import format_money, format_percent
+from sixnd.dedup.result import SweepPoint
+from sixnd.pipelines.report import charts
+from sixnd.pipelines.report.blocks import Block, Cell, Columns, Figure, Paragraph, Table
+from sixnd.pipelines.report.run import Run
+from sixnd.pipelines.report.wording import ratio, share
 
 
 def blocks(run: Run) -> Iterator[Block]:

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dedup import corpus
-from dedup.corpus import Columns, Piece, Shard
+from sixnd.dedup import corpus
+from sixnd.dedup.corpus import Columns, Piece, Shard
 
 TEXT = Columns("text")
 

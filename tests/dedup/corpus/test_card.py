@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from dedup import corpus
-from dedup.corpus import Shard
+from sixnd.dedup import corpus
+from sixnd.dedup.corpus import Shard
 from tests.dedup.corpus.driver import rewrite
 
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dedup import DedupError, DedupSettings, compare, minhash
-from dedup.sketch import stage
-from dedup.sketch.shingles import Shingles
-from dedup.words.split import split
-from dedup.words.texts import Texts
+from sixnd.dedup import DedupError, DedupSettings, compare, minhash
+from sixnd.dedup.stages import sketch as stage
+from sixnd.dedup.text.shingles import Shingles
+from sixnd.dedup.text.split import split
+from sixnd.dedup.text.texts import Texts
 from tests.dedup.harness import run
 from tests.dedup.reference import jaccard, prose, shingles_of, words_of, write_texts
 

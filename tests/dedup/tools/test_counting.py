@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from dedup import DedupError, DedupSettings, count
-from dedup.tools import counting
+from sixnd.dedup import DedupError, DedupSettings, count
+from sixnd.dedup.tools import counting
 from tests.dedup.reference import mixed_rows, tokens_of, write_shards
 
 

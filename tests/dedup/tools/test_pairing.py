@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dedup import DedupError, DedupSettings, pairs
-from dedup.tools import overlaps, pairing
-from dedup.words.texts import Texts
+from sixnd.dedup import DedupError, DedupSettings, pairs
+from sixnd.dedup.text.texts import Texts
+from sixnd.dedup.tools import overlaps, pairing
 from tests.dedup.reference import jaccard, mixed_rows, prose, shingles_of, write_shards, write_texts
 
 

@@ -2,7 +2,7 @@ import datasets
 import pyarrow as pa
 import pytest
 
-from dedup import DedupError, DedupSettings, Progress, deduplicate_table
+from sixnd.dedup import DedupError, DedupSettings, Progress, deduplicate_table
 from tests.dedup.harness import EXHAUSTIVE
 from tests.dedup.reference import SCHEMA, Answer, mixed_rows, write_shards
 

@@ -1,8 +1,8 @@
 import pytest
 from distributed import Client
 
-from dedup import Progress
-from dedup.errors import DedupError
+from sixnd.dedup import Progress
+from sixnd.dedup.errors import DedupError
 from tests.dedup.harness import loopback_cluster, run
 from tests.dedup.reference import Answer, mixed_rows, write_shards
 

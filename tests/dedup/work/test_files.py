@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from dedup.errors import StorageError
-from dedup.work import plan
-from dedup.work.arena import arena
-from dedup.work.folder import Folder
-from dedup.work.sections import dealing, section
-from dedup.work.task import Task, Work
+from sixnd.dedup.errors import StorageError
+from sixnd.dedup.storage.folder import Folder
+from sixnd.dedup.work import plan
+from sixnd.dedup.work.arena import arena
+from sixnd.dedup.work.shuffle import read_partition, shuffling
+from sixnd.dedup.work.task import Task, Work
 
 
 @pytest.fixture(params=["disk", "s3"])
@@ -46,20 +46,22 @@ def test_a_missing_bucket_or_unknown_store_is_named(s3):
 def test_sections_keep_their_rows_in_order(folder, buffer_bytes):
     task = Task(Work(folder, None, compress=False), "test")
     values = np.arange(300_000)
-    with dealing(task, "file", buffer_bytes) as dealer:
+    with shuffling(task, "file", buffer_bytes) as shuffle:
         for some in np.split(values, 3):
-            dealer.deal(some % 7 * 100, {"value": some})
+            shuffle.scatter(some % 7 * 100, {"value": some})
     for number, expected in [(0, values[::7]), (600, values[6::7]), (5, [])]:
-        batches = section(task, [task.files["file"]], number)
+        batches = read_partition(task, [task.files["file"]], number)
         assert [v for batch in batches for v in batch["value"].to_pylist()] == list(expected)
     assert pa.ipc.open_stream(folder.read("test.file")).read_all().num_rows == len(values)
 
 
 def test_a_file_of_very_many_sections(tmp_path):
     task = Task(Work(Folder.at(tmp_path), None, compress=False), "test")
-    with dealing(task, "file") as dealer:
-        dealer.deal(np.arange(3000), {"value": np.arange(3000) * 2})
-    assert [b.to_pydict() for b in section(task, task.files.values(), 2999)] == [{"value": [5998]}]
+    with shuffling(task, "file") as shuffle:
+        shuffle.scatter(np.arange(3000), {"value": np.arange(3000) * 2})
+    assert [b.to_pydict() for b in read_partition(task, task.files.values(), 2999)] == [
+        {"value": [5998]}
+    ]
 
 
 def test_an_arena_past_its_memory_keeps_its_values_and_leaves_no_file(tmp_path):

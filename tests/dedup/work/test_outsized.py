@@ -1,8 +1,8 @@
 import pytest
 
-from dedup import Progress
-from dedup.verify import gather
-from dedup.work import outsized
+from sixnd.dedup import Progress
+from sixnd.dedup.stages.verify import gather
+from sixnd.dedup.work import outsized
 from tests.dedup.harness import run
 from tests.dedup.reference import prose, write_texts
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines.cli import main
+from sixnd.pipelines.cli.app import main
 
 HOSTILE = (
     "<script>alert(1)</script><img src=x.png>\"'&amp; {{7*7}} [a](b.html) ![i](i.png) `c` *e* "

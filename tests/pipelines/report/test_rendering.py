@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 from markdown_it import MarkdownIt
 
-from pipelines.report import card, markdown, page
-from pipelines.report.revise import with_budget
+from sixnd.pipelines.report import card, markdown, page
+from sixnd.pipelines.report.revise import with_budget
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PLAIN_TAGS = {
@@ -229,7 +229,7 @@ def test_ten_thousand_groups_give_a_short_page(finished, stored):
 
 def test_drawing_imports_nothing_heavy(small):
     script = (
-        "import json, sys; from pipelines.report import page; page(json.load(sys.stdin)); "
+        "import json, sys; from sixnd.pipelines.report import page; page(json.load(sys.stdin)); "
         "print(json.dumps(list(sys.modules)))"
     )
     report = (small / "report.json").read_bytes()

@@ -4,7 +4,7 @@ import shutil
 import fsspec
 import pytest
 
-from pipelines.report.revise import with_budget
+from sixnd.pipelines.report.revise import with_budget
 
 
 @pytest.fixture

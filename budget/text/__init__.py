@@ -1,0 +1,1 @@
+"""A budget in words: its tables, formulas and caveats."""

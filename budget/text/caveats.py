@@ -1,0 +1,152 @@
+"""What a budget takes for granted, and what about it should worry the reader."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from sixnd.budget import repeats
+from sixnd.budget.laws import LAWS, Law
+from sixnd.budget.scaling import within_fitted_range
+from sixnd.budget.settings import BudgetSettings
+from sixnd.budget.text.formatting import (
+    format_bytes,
+    format_count,
+    format_flops,
+    format_gpus,
+    format_number,
+    format_percent,
+)
+
+if TYPE_CHECKING:
+    from sixnd.budget.result import Budget
+
+_HIGH_MFU = 0.55
+
+
+def list_assumptions(budget: Budget) -> Iterator[str]:
+    settings, device = budget.settings, budget.device
+    attention = (
+        "The attention line follows PaLM, with no saving for causal masks or sliding windows."
+        if budget.attention
+        else "Attention and recomputation are not counted."
+    )
+    yield (
+        f"MFU follows the 6ND convention, against the dense {device.precision} peak. N counts "
+        f"active parameters, embeddings included. {attention}"
+    )
+    if settings.mfu <= 0.1:
+        yield "An MFU ten points lower would be nothing, so the lower case is half the MFU."
+    if device.precision == "fp8":
+        yield (
+            "fp8 changes only the peak, not the training state. An MFU that was measured against "
+            "the bf16 peak is too high to use here."
+        )
+    if budget.failures:
+        yield (
+            f"One failure in {format_number(settings.mtbf_gpu_hours)} GPU-hours stops the whole "
+            f"fleet. A save c takes {format_number(settings.checkpoint_seconds)} s and a restart R "
+            f"{format_number(settings.restart_seconds)} s."
+        )
+    elif budget.goodput == 1:
+        yield "No time is lost to checkpoints or failures; see --goodput."
+    yield "Speed grows in step with the fleet, and the cost is GPU time for this one run."
+    defaults = BudgetSettings.model_fields
+    default_part = settings.accelerator == defaults["accelerator"].default
+    if settings.price == defaults["price"].default and (settings.peak_tflops or not default_part):
+        yield "The default price is the same for every part; give this one's with --price."
+    yield (
+        f"The state may fill {format_percent(settings.usable_memory)} of each accelerator's "
+        f"{format_bytes(device.memory_bytes)}. The fewest GPUs shard all of it; activations come "
+        "on top."
+    )
+    if budget.scaling:
+        yield from _law_assumptions(budget)
+
+
+def _law_assumptions(budget: Budget) -> Iterator[str]:
+    law = LAWS[budget.settings.law]
+    if budget.active_params != budget.params:
+        yield "The scaling laws were fitted on dense models; here they see the active parameters."
+    if budget.epochs > 1 and not _solved_with_repeats(budget):
+        yield (
+            "The compute-optimal size and the verdict count repeated tokens as fresh ones. "
+            '"Best on this corpus" allows for what repeats are worth.'
+        )
+    if law.fit or budget.repeats:
+        yield "A loss is on its authors' data and tokenizer: compare losses within one fit only."
+    if not _law_chose_the_run(budget):
+        yield from _extrapolation(law, budget)
+    if budget.repeats and law is not repeats.LAW and not _solved_with_repeats(budget):
+        yield from _extrapolation(repeats.LAW, budget)
+
+
+def list_warnings(budget: Budget) -> Iterator[str]:
+    settings = budget.settings
+    if not budget.tokens:
+        yield "The corpus has no tokens, so there is nothing to train on."
+    if settings.gpus < budget.min_gpus:
+        yield (
+            f"The training state ({format_bytes(budget.state_bytes)}) does not fit on "
+            f"{format_gpus(settings.gpus)}: it needs at least {budget.min_gpus:,}, before "
+            "activations."
+        )
+    if budget.gpus_for_deadline is None:
+        yield (
+            "No fleet meets the deadline: past some size, more GPUs lose more to failures than "
+            "they add."
+        )
+    elif budget.tokens and budget.gpus_for_deadline < budget.min_gpus <= settings.gpus:
+        yield (
+            f"{format_gpus(budget.gpus_for_deadline)} would meet the deadline, but the training "
+            f"state needs at least {budget.min_gpus:,}."
+        )
+    if settings.mfu > _HIGH_MFU:
+        yield (
+            f"An MFU of {format_percent(settings.mfu)} is above {format_percent(_HIGH_MFU)}. Large "
+            "dense runs report 35 to 45%; check that yours does not count recomputation."
+        )
+    if budget.basis == "plateau" and budget.available_flops:
+        yield (
+            f"This corpus reaches its plateau at {format_flops(budget.flops)}, so the plan leaves "
+            f"{format_percent(1 - budget.flops / budget.available_flops)} of the compute unspent. "
+            "More unique tokens would put it to use."
+        )
+    elif budget.repeats and budget.epochs > budget.repeats.plateau.epochs:
+        yield (
+            f"{format_number(budget.epochs, 3)} epochs is past the plateau at "
+            f"{budget.repeats.plateau.epochs:.0f}: the last ones buy almost nothing, and the law "
+            "does not model the overfitting that they risk."
+        )
+    if _law_chose_the_run(budget):
+        yield from _extrapolation(LAWS[settings.law], budget)
+    elif _solved_with_repeats(budget):
+        if settings.law not in ("chinchilla", "muennighoff"):
+            yield (
+                f"--law {settings.law} wants more tokens than the corpus has and knows nothing of "
+                f"repeats, so the size and epochs come from {repeats.LAW.title}."
+            )
+        if LAWS[settings.law] is not repeats.LAW:
+            yield from _extrapolation(repeats.LAW, budget)
+    if settings.law == "kaplan":
+        yield "Kaplan's law is for contrast: later work found that its models are too large."
+
+
+def _law_chose_the_run(budget: Budget) -> bool:
+    if _solved_with_repeats(budget):
+        return LAWS[budget.settings.law] is repeats.LAW
+    return budget.basis in ("params_for_tokens", "tokens_for_params", "optimal_for_flops")
+
+
+def _solved_with_repeats(budget: Budget) -> bool:
+    return budget.basis in ("data_constrained", "plateau")
+
+
+def _extrapolation(law: Law, budget: Budget) -> Iterator[str]:
+    if not within_fitted_range(law, budget.active_params, budget.tokens):
+        params = " to ".join(map(format_count, law.fitted_params))
+        tokens = " to ".join(map(format_count, law.fitted_tokens))
+        yield (
+            f"This run lies outside what the law ({law.title}) was fitted on: {params} parameters "
+            f"and {tokens} tokens."
+        )

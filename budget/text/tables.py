@@ -1,0 +1,255 @@
+"""A budget's figures as tables of formatted text, for the terminal, HTML and Markdown alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sixnd.budget.repeats import PLATEAU_GAIN, TOKEN_DECAY
+from sixnd.budget.text.formatting import (
+    format_bytes,
+    format_count,
+    format_days,
+    format_duration,
+    format_flops,
+    format_gpus,
+    format_money,
+    format_number,
+    format_percent,
+    format_price,
+)
+
+if TYPE_CHECKING:
+    from sixnd.budget.failures import Failures
+    from sixnd.budget.fleet import Bill
+    from sixnd.budget.repeats import Optimum
+    from sixnd.budget.result import Budget, RawCorpus
+    from sixnd.budget.scaling import Repeats, Scaling
+
+Row = tuple[str, ...]
+
+_MODEL_BASES = {
+    "params_for_tokens": "compute-optimal for these tokens",
+    "optimal_for_flops": "compute-optimal for this compute",
+    "params_from_flops": "the largest that this compute trains",
+    "data_constrained": "best for this compute and corpus",
+    "plateau": "best at the plateau",
+}
+_TOKEN_BASES = {
+    "tokens_for_params": "compute-optimal for this model",
+    "tokens_from_flops": "all that this compute trains on",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Plain text throughout. With no `columns`, each row is a label and its value."""
+
+    title: str
+    columns: Row
+    rows: tuple[Row, ...]
+    note: str = ""
+
+
+def list_tables(budget: Budget) -> Iterator[Table]:
+    yield _run(budget)
+    yield _bill(budget)
+    if budget.raw:
+        yield _raw(budget, budget.raw)
+    yield _real_bill(budget)
+    if budget.failures:
+        yield _failures(budget, budget.failures)
+    yield _memory(budget)
+    if budget.scaling:
+        yield _scaling(budget, budget.scaling)
+    if budget.repeats:
+        yield _repeats(budget, budget.repeats)
+
+
+def format_fleet_size(gpus: int | None) -> str:
+    return "out of reach" if gpus is None else f"{gpus:,}"
+
+
+def format_model_size(budget: Budget) -> str:
+    size = f"{format_count(budget.params)} parameters"
+    dense = budget.active_params == budget.params
+    return size if dense else f"{size}, {format_count(budget.active_params)} active"
+
+
+def deadline_label(days: float) -> str:
+    return f"GPUs for {format_number(days)} day{'' if days == 1 else 's'}"
+
+
+def _run(budget: Budget) -> Table:
+    settings, device = budget.settings, budget.device
+    model = format_model_size(budget)
+    if budget.model:
+        model += f" ({budget.model.model_type}: {budget.params:,} exactly)"
+    if budget.basis in _MODEL_BASES:
+        model += f" ({_MODEL_BASES[budget.basis]})"
+    tokens = format_count(budget.tokens)
+    if budget.epochs != 1:
+        tokens += f" = {format_count(budget.unique_tokens)} unique x {_epochs(budget.epochs)}"
+    if budget.basis in _TOKEN_BASES:
+        tokens += f" ({_TOKEN_BASES[budget.basis]})"
+    compute = format_flops(budget.flops)
+    if budget.basis == "plateau" and budget.available_flops:
+        compute += f" of the {format_number(budget.available_flops, 3)} on offer"
+    peak = f"{format_number(device.peak_flops / 1e12, 5)} TFLOP/s dense {device.precision}"
+    price = format_price(settings.price)
+    rows = (
+        ("Model", model),
+        ("Tokens", tokens),
+        ("Compute", compute),
+        ("Fleet", f"{settings.gpus:,} x {device.name}, {peak}, {price} a GPU-hour"),
+    )
+    return Table("Training run", (), rows)
+
+
+def _bill(budget: Budget) -> Table:
+    bills: dict[str, Bill] = {
+        f"MFU {format_percent(bill.mfu)}": bill for bill in (budget, budget.lower_mfu)
+    }
+    notes = []
+    if attention := budget.attention:
+        bills["With attention"] = attention.bill
+        notes.append(
+            f"Attention over {attention.context:,} tokens adds "
+            f"{format_percent(attention.share_of_6nd)} to 6ND, for "
+            f"{format_flops(attention.bill.flops)} at MFU {format_percent(budget.mfu)}."
+        )
+    if budget.goodput != 1:
+        notes.append(f"All but tokens a second allow for {format_percent(budget.goodput)} goodput.")
+    labels = (
+        "Wall clock",
+        "Tokens a second",
+        deadline_label(budget.settings.deadline_days),
+        "GPU-hours",
+        "Cost",
+    )
+    columns = [
+        (
+            format_days(bill.days),
+            format_number(bill.tokens_per_second),
+            format_fleet_size(bill.gpus_for_deadline),
+            format_number(bill.gpu_hours, 3),
+            format_money(bill.cost_usd),
+        )
+        for bill in bills.values()
+    ]
+    rows = tuple(zip(labels, *columns, strict=True))
+    return Table("Time and cost", ("", *bills), rows, " ".join(notes))
+
+
+def _raw(budget: Budget, raw: RawCorpus) -> Table:
+    rows = (
+        ("Tokens", *map(format_count, (raw.tokens, budget.tokens, raw.saved_tokens))),
+        ("Compute", *map(format_flops, (raw.flops, budget.flops, raw.saved_flops))),
+        ("Wall clock", *map(format_days, (raw.days, budget.days, raw.saved_days))),
+        ("Cost", *map(format_money, (raw.cost_usd, budget.cost_usd, raw.saved_cost_usd))),
+    )
+    note = f"The same model and epochs cost {format_percent(raw.saved_share)} less once cleaned."
+    return Table("What dedup changed", ("", "Raw", "Cleaned", "Saved"), rows, note)
+
+
+def _real_bill(budget: Budget) -> Table:
+    overrun = budget.overrun
+    lines = [("Ideal, no time lost", budget.ideal.days, budget.ideal.cost_usd)]
+    if budget.goodput != 1:
+        lines.append((f"At {format_percent(budget.goodput)} goodput", budget.days, budget.cost_usd))
+    for end, ratio, days, cost in zip(
+        ("Least", "Most"), overrun.ratio, overrun.days, overrun.cost_usd, strict=True
+    ):
+        lines.append((f"{end} published overrun, x{ratio:.2f}", days, cost))
+    rows = tuple((label, format_days(days), format_money(cost)) for label, days, cost in lines)
+    note = f"The overruns are those of {overrun.runs} runs that publish both speed and duration."
+    return Table("The real bill", ("", "Wall clock", "Cost"), rows, note)
+
+
+def _failures(budget: Budget, failures: Failures) -> Table:
+    rows = (
+        ("Time between failures", format_duration(failures.mtbf_seconds)),
+        ("Expected interruptions", format_number(failures.interruptions, 2)),
+        ("Best checkpoint interval", format_duration(failures.checkpoint_interval_seconds)),
+        ("Goodput", format_percent(budget.goodput)),
+    )
+    return Table("Failures", (), rows)
+
+
+def _memory(budget: Budget) -> Table:
+    memory, gpus = budget.memory, budget.settings.gpus
+    usable = memory.usable_bytes_per_gpu
+    rows = [
+        (part.name, f"{format_bytes(part.state_bytes)} ({part.bytes_per_param} B a parameter)")
+        for part in memory.parts
+    ]
+    total = f"{format_bytes(memory.state_bytes)} ({memory.bytes_per_param} B a parameter)"
+    stages = ", ".join(map(format_bytes, memory.zero_bytes_per_gpu))
+    rows += [
+        ("Training state", total),
+        ("Fewest GPUs", f"{memory.min_gpus:,}, at {format_bytes(usable)} usable on each"),
+        ("ZeRO 0, 1, 2, 3", f"{stages} a GPU on {format_gpus(gpus)}"),
+    ]
+    return Table("Memory floor", (), tuple(rows), "Activations and buffers come on top.")
+
+
+def _scaling(budget: Budget, scaling: Scaling) -> Table:
+    verdict: str = scaling.verdict
+    rows = [("Tokens a parameter", format_number(scaling.tokens_per_param, 3))]
+    if abs(scaling.training_ratio - 1) < 0.005:
+        rows.append(("Verdict", verdict))
+    else:
+        ratio = format_number(scaling.training_ratio, 3)
+        optimal = format_count(scaling.optimal_tokens)
+        best = (
+            f"{format_count(scaling.same_compute_params)} parameters on "
+            f"{format_count(scaling.same_compute_tokens)} unique tokens"
+        )
+        if scaling.same_compute_loss:
+            best += f", loss {scaling.same_compute_loss:.3f}"
+        if budget.basis in ("data_constrained", "plateau"):
+            rows.append(("With enough data, best", best))
+        else:
+            rows.append(("Verdict", f"{verdict}: {ratio} times the {optimal} tokens that suit it"))
+            rows.append(("Same compute best buys", best))
+    if scaling.missing_unique_tokens:
+        missing = format_count(scaling.missing_unique_tokens)
+        rows.append(("Unique tokens short", f"{missing} more to be optimal without repeats"))
+    if scaling.loss:
+        blind = budget.epochs > 1 and budget.settings.law != "muennighoff"
+        caveat = ", were every token unique" if blind else ""
+        rows.append(("Predicted loss", f"{scaling.loss:.3f}{caveat}"))
+    return Table(f"Scaling law: {scaling.law}", (), tuple(rows))
+
+
+def _repeats(budget: Budget, repeats: Repeats) -> Table:
+    worth = repeats.effective_tokens
+    plateau = repeats.plateau
+    rows = []
+    if budget.epochs > 1:
+        rows.append(
+            (
+                "Worth in fresh tokens",
+                f"{format_count(worth)}: {format_number(worth / budget.unique_tokens)} epochs, "
+                f"or {format_percent(worth / budget.tokens)} of what is read",
+            )
+        )
+    rows.append(("Predicted loss", f"{repeats.loss:.3f}"))
+    if budget.basis not in ("data_constrained", "plateau"):
+        rows.append(("Best on this corpus", _optimum(repeats.best)))
+    rows.append(("Plateau", f"{format_flops(plateau.flops)}: {_optimum(plateau)}"))
+    note = (
+        f"The plateau gains {format_percent(PLATEAU_GAIN)} of all that repeats can. No number of "
+        f"epochs is worth more than {1 + TOKEN_DECAY:.1f} fresh ones."
+    )
+    return Table("Repeated data: Muennighoff et al. 2023", (), tuple(rows), note)
+
+
+def _optimum(best: Optimum) -> str:
+    return f"{format_count(best.params)} parameters, {_epochs(best.epochs)}, loss {best.loss:.3f}"
+
+
+def _epochs(epochs: float) -> str:
+    text = format_number(epochs, 3)
+    return f"{text} epoch{'' if text == '1' else 's'}"

@@ -1,0 +1,1 @@
+"""How native code is compiled, and how it sees Arrow's memory."""

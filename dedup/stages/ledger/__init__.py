@@ -1,0 +1,1 @@
+"""What became of each row: the removal table, the ledger and the totals."""

@@ -1,0 +1,1 @@
+"""From the ledger of every row to findings of a bounded size."""

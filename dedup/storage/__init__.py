@@ -1,0 +1,1 @@
+"""The one layer over disks and fsspec. Knows nothing of rows."""

@@ -1,0 +1,156 @@
+"""Bounded quotations: names, the openings of texts, and the differences between two texts."""
+
+import unicodedata
+from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+from itertools import islice
+from typing import overload
+
+import regex
+
+from sixnd.dedup.findings import Difference, Fragment
+from sixnd.dedup.text.scripts import UNSPACED
+
+LABEL_CHARS = 200
+OPENING_CHARS = 280
+CONTEXT_CHARS = 70  # of shared text, on each side of a difference
+CHANGE_CHARS = 240  # of one difference
+COMPARED_CHARS = 30_000  # from the first difference on; difflib is quadratic at worst
+COMPARED_WORDS = 1_500
+
+# The rule's words, found before normalising so that they can be quoted as they were written.
+_WORD = rf"[{UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[\p{{M}}[[\p{{L}}\p{{N}}]--{UNSPACED}]]+"
+_GAP = Fragment("gap", "")
+
+
+@overload
+def label(text: str) -> str: ...
+@overload
+def label(text: None) -> None: ...
+def label(text: str | None) -> str | None:
+    """An id or a group value, cut short if it is really a text."""
+    return text if text is None or len(text) <= LABEL_CHARS else text[: LABEL_CHARS - 1] + "…"
+
+
+def opening(text: str) -> str:
+    """The start of a text, with an ellipsis if there is more."""
+    return text if len(text) <= OPENING_CHARS else _head(text, OPENING_CHARS) + "…"
+
+
+def difference(removed: str, kept: str, changes: int = 6) -> Difference:
+    """Mark the words in which two texts differ, at the first few places where they do."""
+    if removed == kept:
+        return Difference((Fragment("both", opening(removed)),), same_words=True, complete=True)
+    start = max(_shared_prefix(removed, kept) - 2 * CONTEXT_CHARS, 0)
+    windows = [text[start : start + COMPARED_CHARS] for text in (removed, kept)]
+    whole = max(len(removed), len(kept)) <= start + COMPARED_CHARS
+
+    pieces, complete = _align(windows, whole, _WORD, _fold)
+    unmarked = complete and all(piece.kind == "both" for piece in pieces)
+    # A symbol such as № becomes a word only once it is normalised.
+    same_words = unmarked and _words(windows[0]) == _words(windows[1])
+    if unmarked:
+        pieces, complete = _align(windows, whole, rf"{_WORD}|(?s:.)", str)
+
+    shown, places = [], 0
+    for index, piece in enumerate(pieces):
+        if piece.kind != "both" and (index == 0 or pieces[index - 1].kind == "both"):
+            places += 1
+            if places > changes:
+                complete = False
+                break
+        shown.append(piece)
+    return Difference(tuple(_abridge(shown, start > 0, not complete)), same_words, complete)
+
+
+def overlap(a: str, b: str, ngram: int) -> tuple[int, int]:
+    """The shingles that two texts share, and that either has. For one pair: it needs no kernel."""
+    ours, theirs = (
+        set(zip(*(words[start:] for start in range(ngram)), strict=False))
+        for words in map(_words, (a, b))
+    )
+    return len(ours & theirs), len(ours | theirs)
+
+
+def _words(text: str) -> list[str]:
+    return list(regex.findall(_WORD, _fold(text), regex.V1))
+
+
+def _fold(word: str) -> str:
+    return unicodedata.normalize("NFKD", word).casefold()
+
+
+def _shared_prefix(a: str, b: str) -> int:
+    shared = 0
+    for step in (65_536, 256, 1):
+        while shared + step <= len(a) and a[shared : shared + step] == b[shared : shared + step]:
+            shared += step
+    return shared
+
+
+def _split(text: str, pattern: str) -> tuple[list[str], list[int]]:
+    """The first units of a text, and the offset of each with that of the end of the last."""
+    found = list(islice(regex.finditer(pattern, text, regex.V1), COMPARED_WORDS + 1))
+    edges = [0, *(match.start() for match in found[1:]), len(text)]
+    return [match[0] for match in found[:COMPARED_WORDS]], edges[: COMPARED_WORDS + 1]
+
+
+def _align(
+    texts: list[str], whole: bool, pattern: str, key: Callable[[str], str]
+) -> tuple[list[Fragment], bool]:
+    """The two texts as one series of pieces, and whether it reaches the ends of both."""
+    removed, kept = texts
+    (ours, our_edges), (theirs, their_edges) = (_split(text, pattern) for text in texts)
+    whole = whole and our_edges[-1] == len(removed) and their_edges[-1] == len(kept)
+    steps = SequenceMatcher(None, list(map(key, ours)), list(map(key, theirs))).get_opcodes()
+    if not whole and len(steps) > 1 and steps[-1][0] != "equal":
+        steps.pop()  # where the texts were cut off, the one that is ahead only seems to differ
+    pieces = []
+    for tag, our_start, our_end, their_start, their_end in steps:
+        our_text = removed[our_edges[our_start] : our_edges[our_end]]
+        their_text = kept[their_edges[their_start] : their_edges[their_end]]
+        if tag == "equal":
+            pieces.append(Fragment("both", our_text))
+        else:
+            pieces += [Fragment("removed", our_text), Fragment("kept", their_text)]
+    return [piece for piece in pieces if piece.text], whole
+
+
+def _abridge(pieces: list[Fragment], cut_before: bool, cut_after: bool) -> Iterator[Fragment]:
+    """Shorten long pieces. Shared text is kept only next to a difference."""
+    gap_last = False
+    for index, piece in enumerate(pieces):
+        text, first, last = piece.text, index == 0, index == len(pieces) - 1
+        if piece.kind != "both":
+            parts = [Fragment(piece.kind, _without_middle(text))]
+        elif first and last:
+            parts = [Fragment("both", opening(text))]
+        elif len(text) <= (1.5 if first or last else 2.5) * CONTEXT_CHARS:
+            parts = [piece]
+        else:
+            head = [] if first else [Fragment("both", _head(text, CONTEXT_CHARS))]
+            tail = [] if last else [Fragment("both", _tail(text, CONTEXT_CHARS))]
+            parts = [*head, _GAP, *tail]
+        if first and cut_before and parts[0] != _GAP:
+            yield _GAP
+        yield from parts
+        gap_last = parts[-1] == _GAP
+    if cut_after and not gap_last:
+        yield _GAP
+
+
+def _without_middle(text: str) -> str:
+    if len(text) <= CHANGE_CHARS:
+        return text
+    return f"{_head(text, CHANGE_CHARS * 2 // 3)} … {_tail(text, CHANGE_CHARS // 4)}"
+
+
+def _head(text: str, chars: int) -> str:
+    """At most `chars` from the start, ending with a whole word if a space is near the end."""
+    words = text[:chars].rpartition(" ")[0]
+    return words if len(words) > chars // 2 else text[:chars]
+
+
+def _tail(text: str, chars: int) -> str:
+    words = text[-chars:].partition(" ")[2]
+    return words if len(words) > chars // 2 else text[-chars:]

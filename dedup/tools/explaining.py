@@ -1,0 +1,172 @@
+"""What became of one document, and the evidence for it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from typing import Any, Literal
+
+from sixnd.dedup import corpus
+from sixnd.dedup.corpus.survey import input_columns
+from sixnd.dedup.errors import InputError
+from sixnd.dedup.findings import Difference
+from sixnd.dedup.result import DedupResult, ShardRecord
+from sixnd.dedup.text.excerpts import difference, opening, overlap
+from sixnd.dedup.tools.lookup import OutputFolder, shard_at
+
+_LISTED_TWINS = 5
+_SHOWN_CHANGES = 20
+_LONGEST_CHECKED = 4_000_000  # characters; the check holds every shingle as a Python object
+
+
+@dataclass(frozen=True)
+class Place:
+    shard: str
+    row: int
+    id: str | None
+    reference: bool = False
+
+
+@dataclass
+class Fate:
+    """A removed row has a twin; a row that was not may have had others removed in its favour."""
+
+    document: Place
+    fate: Literal["kept", "reference", "exact", "near"]
+    tokens: int | None = None
+    twin: Place | None = None
+    jaccard: float | None = None
+    shared_shingles: int | None = None
+    all_shingles: int | None = None
+    difference: Difference | None = None
+    excerpt: str | None = None  # of the row that survives, where no difference can be shown
+    absorbed: int = 0
+    first_absorbed: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class Tracer:
+    """Follows rows through a finished run. `inputs` are where its inputs are now, if moved."""
+
+    def __init__(self, folder: str, result: DedupResult, inputs: Sequence[str] = ()) -> None:
+        settings = result.settings
+        self._result = result
+        self._columns = replace(input_columns(settings), others=(), ranked=None)
+        self._output = OutputFolder(folder, self._columns)
+        self._shards = {shard.name: shard for shard in result.shards}
+        self._moved = {shard.name: shard for shard in corpus.find(inputs).shards} if inputs else {}
+        self.warnings: list[str] = []
+
+        removed = result.documents.exact + result.documents.near
+        if (found := self._output.count_removals()) != removed:
+            raise InputError(
+                f"{folder}: removed/ has {found:,} rows, and the run removed {removed:,}; "
+                "restore that folder, or run again"
+            )
+
+    def by_id(self, id: str, limit: int) -> tuple[int, list[Fate]]:
+        """How many rows have an id, and the fates of the first of them, survivors first."""
+        count = self._output.count_removals(id=id)
+        kept: list[Place] = []
+        for shard in self._result.shards:
+            if shard.reference:
+                # Only the removal table knows of a reference's rows.
+                twins = self._output.removals(1, kept_shard=shard.name, kept_id=id)
+                rows: Sequence[int] = [twin["kept_row"] for twin in twins]
+            else:
+                rows = self._surviving_rows(shard, id)
+            count += len(rows)
+            kept += [Place(shard.name, r, id, shard.reference) for r in rows[: limit - len(kept)]]
+        removals = self._output.removals(limit - len(kept), id=id)
+        return count, [*map(self._kept, kept), *map(self._removed, removals)]
+
+    def by_row(self, name: str | None, row: int) -> Fate:
+        shard = self._shard(name)
+        if not 0 <= row < shard.rows:
+            raise InputError(
+                f"--row {row}: {shard.name} has {shard.rows:,} rows, which are counted from 0"
+            )
+        if removals := self._output.removals(1, shard=shard.name, row=row):
+            return self._removed(removals[0])
+        id = None
+        if not shard.reference:
+            with suppress(InputError):  # which reading the row's text then reports
+                id = self._output.surviving_id(shard.name, row)
+        return self._kept(Place(shard.name, row, id, shard.reference))
+
+    def _shard(self, name: str | None) -> ShardRecord:
+        own = [shard for shard in self._result.shards if not shard.reference]
+        if name is None and len(own) == 1:
+            return own[0]
+        if name in self._shards:
+            return self._shards[name]
+        nearest = get_close_matches(name or "", self._shards, 3) or list(self._shards)[:3]
+        problem = "--row needs --shard" if name is None else f"the run has no shard {name}"
+        raise InputError(f"{problem}; give a name such as {', '.join(nearest)}")
+
+    def _surviving_rows(self, shard: ShardRecord, id: str) -> list[int]:
+        try:
+            return list(self._output.surviving_rows(shard.name, id).tolist())
+        except InputError as error:
+            self.warnings.append(f"The survivors of {shard.name} were not searched. {error}")
+            return []
+
+    def _kept(self, place: Place) -> Fate:
+        fate = Fate(place, "reference" if place.reference else "kept")
+        twin: dict[str, str | int] = {"kept_shard": place.shard, "kept_row": place.row}
+        fate.absorbed = self._output.count_removals(**twin)
+        fate.first_absorbed = self._output.removals(_LISTED_TWINS, **twin)
+        if (text := self._text(place, fate, survives=True)) is not None:
+            fate.excerpt = opening(text)
+        return fate
+
+    def _removed(self, record: dict[str, Any]) -> Fate:
+        place = Place(record["shard"], record["row"], record["id"])
+        reference = self._shards[record["kept_shard"]].reference
+        twin = Place(record["kept_shard"], record["kept_row"], record["kept_id"], reference)
+        fate = Fate(place, record["reason"], record["tokens"], twin, record["jaccard"])
+        ours, theirs = (
+            self._text(place, fate, survives=False),
+            self._text(twin, fate, survives=True),
+        )
+        if ours is not None and theirs is not None and self._unchanged(fate, ours, theirs):
+            fate.difference = difference(ours, theirs, _SHOWN_CHANGES)
+        elif theirs is not None:
+            fate.excerpt = opening(theirs)
+        return fate
+
+    def _unchanged(self, fate: Fate, ours: str, theirs: str) -> bool:
+        """Whether the texts still have the similarity that the run recorded for them."""
+        if max(len(ours), len(theirs)) > _LONGEST_CHECKED:
+            fate.notes.append("The texts are too long to check against the recorded similarity.")
+            return True
+        shared, union = overlap(ours, theirs, self._result.settings.ngram)
+        now = 1.0 if ours == theirs else shared / max(union, 1)
+        if abs(now - (fate.jaccard or 0)) < 1e-6:
+            fate.shared_shingles, fate.all_shingles = shared, union
+            return True
+        fate.notes.append(
+            f"The files have changed since the run: these two rows now have a similarity of "
+            f"{now:.3f}, so their difference is not shown."
+        )
+        return False
+
+    def _text(self, place: Place, fate: Fate, *, survives: bool) -> str | None:
+        """A survivor is read from the output, which outlives the input."""
+        in_output = survives and not place.reference
+        try:
+            if in_output:
+                text = self._output.surviving_text(place.shard, place.row)
+            else:
+                shard = self._moved.get(place.shard) or shard_at(self._shards[place.shard].url)
+                [text] = corpus.read_rows(shard, [place.row], self._columns)
+        except InputError as error:
+            where = "output" if in_output else "reference" if survives else "input"
+            remedy = "" if survives else " If it has moved, say where to with --input."
+            fate.notes.append(f"The {where} has moved or changed since the run. {error}{remedy}")
+            return None
+        if text is None and fate.twin is None:
+            fate.notes.append("Its text is null, and such a row matches nothing.")
+        elif text is None:
+            fate.notes.append(f"{place.shard} has changed since the run: the text is now null.")
+        return text

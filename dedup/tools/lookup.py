@@ -1,0 +1,126 @@
+"""Looking rows up in a finished run's removal table and survivors."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import fsspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+
+from sixnd.dedup import corpus
+from sixnd.dedup.corpus import Columns, Shard
+from sixnd.dedup.kernels.arrays import Array, to_numpy
+from sixnd.dedup.storage import files as storage
+
+_BATCH_BYTES = 16 * 2**20
+_IDS = ("id", "kept_id")
+_BYTES = (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_fixed_size_binary)
+
+
+def shard_at(url: str) -> Shard:
+    return corpus.find([url]).shards[0]
+
+
+class OutputFolder:
+    """Rows are named by their shard and their row in the input, as in the removal table."""
+
+    def __init__(self, folder: str, columns: Columns) -> None:
+        self._folder, self._columns = storage.absolute(folder), columns
+        self._removed = storage.child(self._folder, "removed")
+        with storage.reading(self._removed):
+            filesystem, path = fsspec.url_to_fs(self._removed)
+            parts = sorted(name for name in filesystem.find(path) if name.endswith(".parquet"))
+            self._removals = ds.dataset(parts, format="parquet", filesystem=filesystem)
+        self._id_type = self._removals.schema.field("id").type if parts else pa.null()
+
+    def count_removals(self, **equal: str | int) -> int:
+        """How many records of the removal table have these values."""
+        with storage.reading(self._removed):
+            return int(self._removals.count_rows(filter=self._all_equal(equal)))
+
+    def removals(self, limit: int, **equal: str | int) -> list[dict[str, Any]]:
+        """The first records of the removal table that have these values."""
+        with storage.reading(self._removed):
+            records = self._removals.head(limit, filter=self._all_equal(equal)).to_pylist()
+        return [record | {name: _shown(record[name]) for name in _IDS} for record in records]
+
+    def surviving_rows(self, shard: str, id: str) -> Array:
+        """The rows of a shard that survived and have this id."""
+        survivors, start = self._survivors(shard), 0
+        found = [np.zeros(0, np.int64)]
+        for batch in self._batches_with_ids(survivors):
+            if (ids := corpus.ids(survivors, batch, self._columns)) is not None:
+                matches = pc.indices_nonzero(_is_id(ids, id, ids.type))
+                found.append(start + to_numpy(matches).astype(np.int64))
+            start += len(batch)
+        places = np.concatenate(found)
+        if not len(places):
+            return places
+        removed = self._removed_rows(shard)
+        survivors_before = removed - np.arange(len(removed))
+        return places + np.searchsorted(survivors_before, places, side="right")
+
+    def surviving_text(self, shard: str, row: int) -> str | None:
+        return corpus.read_rows(self._survivors(shard), [self._place(shard, row)], self._columns)[0]
+
+    def surviving_id(self, shard: str, row: int) -> str | None:
+        survivors, place = self._survivors(shard), self._place(shard, row)
+        for batch in self._batches_with_ids(survivors):
+            if place < len(batch):
+                ids = corpus.ids(survivors, batch, self._columns)
+                return None if ids is None else _shown(ids[place].as_py())
+            place -= len(batch)
+        return None
+
+    def _place(self, shard: str, row: int) -> int:
+        """Where a row that survived is among its shard's survivors."""
+        return row - int(np.searchsorted(self._removed_rows(shard), row))
+
+    def _all_equal(self, values: dict[str, str | int]) -> ds.Expression:
+        condition = pc.scalar(True)
+        for name, value in values.items():
+            column = pc.field(name)
+            condition &= (
+                _is_id(column, str(value), self._id_type) if name in _IDS else column == value
+            )
+        return condition
+
+    def _survivors(self, shard: str) -> Shard:
+        return shard_at(storage.child(self._folder, f"data/{shard}"))
+
+    def _removed_rows(self, shard: str) -> Array:
+        with storage.reading(self._removed):
+            table = self._removals.to_table(columns=["row"], filter=pc.field("shard") == shard)
+        return np.sort(to_numpy(table["row"]))
+
+    def _batches_with_ids(self, shard: Shard) -> Iterator[pa.RecordBatch]:
+        if shard.format == "parquet":  # whose ids can be read without its texts
+            with storage.reading(shard.url), storage.open_file(shard.url) as file:
+                yield from pq.ParquetFile(file).iter_batches(columns=[self._columns.id or "id"])
+        else:
+            for piece in corpus.pieces(shard, self._columns, 2**62):
+                yield from corpus.read(piece, self._columns, whole=False, batch_bytes=_BATCH_BYTES)
+
+
+def _is_id(ids: Any, typed: str, kind: pa.DataType) -> Any:
+    """Where an array or expression of any type is the id as typed. Bytes may be typed in hex."""
+    spellings = [os.fsencode(typed)]
+    if any(check(kind) for check in _BYTES):
+        with suppress(ValueError):
+            spellings.append(bytes.fromhex(typed.replace("-", "")))
+    else:
+        ids = ids.cast(pa.large_string())
+        if pa.types.is_floating(kind) or pa.types.is_temporal(kind):
+            # Reports spell these as Python does, such as 35.0, where Arrow has 35.
+            with suppress(ValueError, pa.ArrowNotImplementedError):
+                spellings.append(pa.scalar(typed).cast(kind).cast(pa.string()).as_py().encode())
+    return pc.is_in(ids.cast(pa.large_binary()), pa.array(spellings, pa.large_binary()))
+
+
+def _shown(id: object) -> str | None:
+    return id.hex() if isinstance(id, bytes) else None if id is None else str(id)

@@ -1,1 +1,0 @@
-"""The survivors, the removal table, and the folder that holds them."""

@@ -1,0 +1,149 @@
+"""The `sixnd` command. It imports only the subcommand that was asked for, to start quickly."""
+
+import atexit
+import gc
+import importlib
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from sixnd.pipelines.cli import terminal
+from sixnd.pipelines.cli.commands import COMMANDS
+from sixnd.pipelines.errors import describe_mistake
+from sixnd.pipelines.version import VERSION
+
+_MISTAKE, _INTERRUPTED, _TERMINATED = 2, 130, 143
+
+
+class _Command(TyperCommand):
+    """Groups the options in plain help, which typer does only in its slower rich help."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                title = getattr(parameter, "rich_help_panel", None) or "Options"
+                if parameter.param_type_name == "argument":
+                    # Typer appends the Python type to the name, as in "INPUT <list[str]>".
+                    title, record = "Arguments", (record[0].partition(" <")[0], record[1])
+                groups.setdefault(title, []).append(record)
+        for title, records in groups.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+
+class _LazyGroup(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if args == ["--version"]:  # typer would import pydantic just to parse the flag
+            _show_version()
+        return super().parse_args(ctx, args)
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            nearest = get_close_matches(cmd_name, COMMANDS, n=1)
+            hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+            ctx.fail(f"No such command {cmd_name!r}.{hint}")
+        module = importlib.import_module(f"sixnd.pipelines.cli.commands.{cmd_name}")
+        single = typer.Typer(add_completion=False, rich_markup_mode=None)
+        single.command(cmd_name, cls=_Command)(module.command)
+        return typer.main.get_command(single)
+
+
+app = typer.Typer(
+    cls=_LazyGroup,
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version() -> NoReturn:
+    terminal.print_line(f"sixnd {VERSION}")
+    raise typer.Exit
+
+
+@app.callback(invoke_without_command=True)
+def _sixnd(
+    ctx: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    """Deduplicate an LLM corpus, count the tokens that survive, and price the training run."""
+    if version:
+        _show_version()
+    if ctx.invoked_subcommand is None:
+        typer.echo(ctx.get_help())
+
+
+@contextmanager
+def _ending_on_sigterm() -> Iterator[None]:
+    """Pre-emption unwinds as Ctrl-C does, so that locks are released and finished work is kept."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def end(*_: object) -> None:
+        # Schedulers often signal twice, and the second must not break into the tidying up.
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        sys.exit(_TERMINATED)
+
+    before = signal.signal(signal.SIGTERM, end)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _tune_own_process() -> None:
+    """Save start-up and exit time in ways that only the owner of a process may."""
+    # No linear algebra is done, and OpenBLAS would start a spinning thread for each core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's allocator hands pages back after a second, which is just before they are used again.
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "3000")
+    # Imports make a few hundred thousand objects that live to the end: collecting them frees none.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # A worker that comes back from native code should not wait 5 ms for its turn.
+    sys.setswitchinterval(0.0005)
+
+
+def main(args: Sequence[str] | None = None) -> NoReturn:
+    """Run the command line and exit: 0, 2 for a user's mistake, 130 on Ctrl-C, 143 on SIGTERM."""
+    if args is None:
+        _tune_own_process()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with _ending_on_sigterm():
+            status = typer.main.get_command(app).main(args, "sixnd", standalone_mode=False)
+    except (KeyboardInterrupt, typer.Abort):
+        status = _INTERRUPTED
+    except typer.TyperException as error:
+        terminal.print_error(error.format_message())
+        if ctx := getattr(error, "ctx", None):
+            terminal.print_status(f"Try '{ctx.command_path} --help'.")
+        status = _MISTAKE
+    except Exception as error:
+        lines = describe_mistake(error)
+        if lines is None:
+            raise
+        for line in lines:
+            terminal.print_error(line)
+        status = _MISTAKE
+    sys.exit(status or 0)

@@ -1,0 +1,167 @@
+"""`sixnd accelerators`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from sixnd.budget import Budget, BudgetSettings, estimate
+from sixnd.budget.hardware import Accelerator, accelerators, find_accelerator
+from sixnd.budget.models import load_model
+from sixnd.budget.quantities import parse_dollars
+from sixnd.budget.text.formatting import (
+    format_count,
+    format_days,
+    format_flops,
+    format_gpus,
+    format_money,
+    format_number,
+    format_percent,
+    format_price,
+)
+from sixnd.budget.text.tables import deadline_label, format_fleet_size, format_model_size
+from sixnd.pipelines.cli import terminal
+from sixnd.pipelines.cli.commands.budget import Report
+from sixnd.pipelines.cli.options import Given, Json, Options, settings_options
+from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.stored import corpus_tokens
+
+Parts = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="PART[=PRICE]",
+        help="The parts to show, each with its own dollars a GPU-hour if you like. Default: all.",
+        show_default=False,
+    ),
+]
+
+# These describe one part, would make the run differ from part to part, or add a line not shown.
+_EXCLUDED = (
+    *("accelerator", "peak_tflops", "gpu_memory_gb"),
+    *("spend", "fill_deadline"),
+    *("context", "layers", "hidden_size"),
+)
+
+
+@settings_options
+def command(
+    given: Annotated[Given, Options(BudgetSettings, "Budget", exclude=_EXCLUDED)],
+    parts: Parts = None,
+    report: Report = None,
+    json: Json = False,
+) -> None:
+    """List the accelerators with their sources or, given a run, price it on each.
+
+    \b
+    sixnd accelerators
+    sixnd accelerators h100-sxm=2.50 b200=5 --params 70B --tokens 15T --gpus 4096
+    """
+    settings = BudgetSettings.model_validate(given)
+    offers = [_offer(part) for part in parts or ()]
+    if report is None and not given.keys() & {"params", "model", "tokens", "flops"}:
+        if given or any(price for _, price in offers):
+            raise PipelineError(
+                "no run to price; give --tokens or --report, --params or --model, or --flops"
+            )
+        _list([part for part, _ in offers] or list(accelerators()), json)
+        return
+
+    if not offers:
+        fp8 = settings.precision == "fp8"
+        offers = [(part, None) for part in accelerators() if part.fp8_tflops or not fp8]
+    tokens, raw_tokens = (None, None) if report is None else corpus_tokens(report)
+    model = load_model(settings.model) if settings.model else None
+    budgets = [
+        estimate(
+            settings.model_copy(update={"accelerator": part.id, "price": price or settings.price}),
+            tokens=tokens,
+            raw_tokens=raw_tokens,
+            model=model,
+        )
+        for part, price in offers
+    ]
+    if json:
+        terminal.print_json([budget.to_dict() for budget in budgets])
+    else:
+        _print_prices(budgets)
+    _warn(budgets)
+
+
+def _offer(text: str) -> tuple[Accelerator, float | None]:
+    name, priced, price = text.partition("=")
+    part = find_accelerator(name)
+    try:
+        return part, parse_dollars(price) if priced else None
+    except ValueError as error:
+        raise PipelineError(f"the price of {part.id}: {error}") from error
+
+
+def _list(parts: list[Accelerator], json: bool) -> None:
+    if json:
+        terminal.print_json([asdict(part) for part in parts])
+        return
+    sources = list(dict.fromkeys(source for part in parts for source in part.source.split("; ")))
+    rows = [
+        (
+            part.id,
+            part.name,
+            *(
+                format_number(tflops, 5) if tflops else "-"
+                for tflops in (part.bf16_tflops, part.fp16_tflops, part.fp8_tflops)
+            ),
+            format_number(part.memory_gb),
+            ",".join(map(str, sorted(sources.index(s) + 1 for s in part.source.split("; ")))),
+        )
+        for part in parts
+    ]
+    columns = ("Part", "Name", "bf16", "fp16", "fp8", "GB", "Sources")
+    terminal.print_table(rows, columns=columns, title="Dense peaks, TFLOP/s", align="<<>>>><")
+    if notes := [(part.id, part.note) for part in parts if part.note]:
+        terminal.print_line()
+        terminal.print_table(notes, title="Notes")
+    terminal.print_line()
+    terminal.print_table(enumerate(sources, start=1), title="Sources", align="><")
+
+
+def _print_prices(budgets: list[Budget]) -> None:
+    run = budgets[0]
+    title = (
+        f"{format_model_size(run)} on {format_count(run.tokens)} tokens: "
+        f"{format_flops(run.flops)}, {format_gpus(run.settings.gpus)}, "
+        f"MFU {format_percent(run.mfu)}"
+    )
+    columns = (
+        *("Part", "TFLOP/s", "Wall clock", deadline_label(run.settings.deadline_days)),
+        *("Fewest GPUs", "GPU-hours", "Price", "Cost"),
+        f"At MFU {format_percent(run.lower_mfu.mfu)}",
+    )
+    rows = [
+        (
+            budget.settings.accelerator,
+            format_number(budget.device.peak_flops / 1e12, 5),
+            format_days(budget.days),
+            format_fleet_size(budget.gpus_for_deadline),
+            f"{budget.min_gpus:,}",
+            format_number(budget.gpu_hours, 3),
+            format_price(budget.settings.price),
+            format_money(budget.cost_usd),
+            format_money(budget.lower_mfu.cost_usd),
+        )
+        for budget in budgets
+    ]
+    terminal.print_table(rows, columns=columns, title=title)
+    goodput = f", at {format_percent(run.goodput)} goodput" if run.goodput != 1 else ""
+    terminal.print_paragraph(
+        f"Every part is given the same MFU, by the 6ND convention{goodput}. The fewest GPUs hold "
+        "the training state; activations come on top. Set a part's own price as PART=PRICE."
+    )
+
+
+def _warn(budgets: list[Budget]) -> None:
+    parts_of: dict[str, list[str]] = {}
+    for budget in budgets:
+        for warning in budget.warnings:
+            parts_of.setdefault(warning, []).append(budget.settings.accelerator)
+    for warning, parts in parts_of.items():
+        prefix = "" if len(parts) == len(budgets) else f"{', '.join(parts)}: "
+        terminal.print_warning(prefix + warning)

@@ -1,0 +1,42 @@
+"""`sixnd count`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from sixnd import dedup
+from sixnd.pipelines.cli import terminal
+from sixnd.pipelines.cli.dedup_options import dedup_options
+from sixnd.pipelines.cli.options import Given, Inputs, Json, settings_options
+from sixnd.pipelines.cli.progress import shown_progress
+
+
+@settings_options
+def command(
+    given: Annotated[Given, dedup_options("text_column", "tokenizer", "extra_tokens", "workers")],
+    inputs: Inputs = None,
+    json: Json = False,
+) -> None:
+    """Count a corpus's documents, bytes of text and tokens. Nothing is removed or written.
+
+    \b
+    sixnd count shards/
+    sixnd count cleaned/ --tokenizer tokenizer.json --extra-tokens 1
+    """
+    settings = dedup.DedupSettings.model_validate(given)
+    with shown_progress() as progress:
+        result = dedup.count(inputs or (), settings, progress=progress)
+    if json:
+        counting = settings.model_dump(include={"tokenizer", "extra_tokens"})
+        terminal.print_json(asdict(result) | counting)
+    else:
+        extra = f", plus {settings.extra_tokens:,} a document" if settings.extra_tokens else ""
+        rows = [
+            ("Shards", f"{result.shards:,}"),
+            ("Documents", f"{result.documents:,}"),
+            *([("With a null text", f"{result.null:,}")] if result.null else []),
+            ("Bytes of text", f"{result.bytes:,}"),
+            ("Tokens", f"{result.tokens:,}"),
+        ]
+        terminal.print_table(rows, title=f"Counted by {settings.tokenizer}{extra}", align="<>")
+    for warning in result.warnings:
+        terminal.print_warning(warning)

@@ -1,0 +1,34 @@
+"""`sixnd demo`."""
+
+import shlex
+
+from sixnd.pipelines.catalogue import demo
+from sixnd.pipelines.cli import terminal
+from sixnd.pipelines.cli.options import Json, Out
+from sixnd.pipelines.cli.progress import shown_progress
+from sixnd.pipelines.cli.run_view import print_run
+
+
+def command(out: Out = None, json: Json = False) -> None:
+    """Try the whole pipeline on a generated product catalogue. It needs no download.
+
+    Some of its descriptions are copied, and some differ only in the product's name.
+
+    \b
+    sixnd demo --out demo-out
+    """
+    with shown_progress() as progress:
+        result = demo(out, progress=progress)
+    print_run(result, out, json=json)
+    if json:
+        return
+    terminal.print_line()
+    steps = [("The catalogue", result.dedup.inputs[0])]
+    if out:
+        folder, removed = shlex.quote(out), result.dedup.findings.pairs[0].removed
+        steps += [
+            ("Why a row went", f"sixnd explain {folder} {removed.id}"),
+            ("Another budget", f"sixnd budget --report {folder} --params 1M --epochs 4"),
+        ]
+    steps.append(("Your own corpus", "sixnd run shards/ --out cleaned/ --params 7B"))
+    terminal.print_table(steps, title="Next")

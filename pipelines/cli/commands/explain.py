@@ -1,0 +1,149 @@
+"""`sixnd explain`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from sixnd.dedup.findings import Difference, Row
+from sixnd.dedup.result import DedupResult
+from sixnd.dedup.tools.explaining import Fate, Place, Tracer
+from sixnd.pipelines.cli import terminal
+from sixnd.pipelines.cli.commands.report import Folder
+from sixnd.pipelines.cli.options import Json
+from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.report.run import open_report, read_result
+from sixnd.pipelines.report.sections.certainty import proof
+from sixnd.pipelines.report.sections.removed import difference_note
+from sixnd.pipelines.report.wording import counted, row_name, similarity, tightened, visible
+
+Id = Annotated[
+    str | None, typer.Argument(metavar="ID", help="The document's id.", show_default=False)
+]
+ShardName = Annotated[
+    str | None, typer.Option("--shard", metavar="NAME", help="Its shard, as named under DIR/data.")
+]
+RowNumber = Annotated[
+    int | None, typer.Option("--row", metavar="N", help="Its row in the input shard, from 0.")
+]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option("--input", metavar="PATH", help="Where an input is now, if it has moved."),
+]
+Limit = Annotated[
+    int, typer.Option("--limit", metavar="N", min=1, help="Most rows to show of a repeated id.")
+]
+
+_MARKS = {"both": "{}", "removed": "[-{}-]", "kept": "{{+{}+}}", "gap": "\n"}
+
+
+def command(
+    folder: Folder,
+    id: Id = None,
+    shard: ShardName = None,
+    row: RowNumber = None,
+    inputs: Inputs = None,
+    limit: Limit = 10,
+    json: Json = False,
+) -> None:
+    """Say whether a document survived and, if not, show its twin and how they differ.
+
+    \b
+    sixnd explain cleaned/ doc-1234
+    sixnd explain cleaned/ --shard part-00003.parquet --row 17
+    """
+    if (id is None) == (row is None) or (id is not None and shard is not None):
+        raise PipelineError("name the document either by its ID, or by --shard and --row")
+    folder, report = open_report(folder)
+    result = read_result(report)
+    tracer = Tracer(folder, result, inputs or ())
+    if row is not None:
+        count, fates = 1, [tracer.by_row(shard, row)]
+    else:
+        count, fates = tracer.by_id(str(id), limit)
+    for warning in tracer.warnings:
+        terminal.print_warning(warning)
+    if not count:
+        settings = result.settings
+        rows, unseen = "row", "a row with no id"
+        if settings.against:
+            rows, unseen = "input row", f"{unseen}, or a reference row that matched nothing,"
+        raise PipelineError(
+            f"{folder}: no {rows} has {id!r} in the column {settings.id_column or 'id'!r}; "
+            f"{unseen} is named by --shard and --row"
+        )
+
+    if json:
+        terminal.print_json({"matches": count, "rows": [asdict(fate) for fate in fates]})
+        return
+    if count > 1:
+        shown = f"; showing {len(fates):,} (see --limit)" if len(fates) < count else ""
+        terminal.print_line(f"{count:,} rows have this id{shown}.")
+    for fate in fates:
+        if count > 1:
+            terminal.print_line()
+        _print_fate(fate, result)
+
+
+def _print_fate(fate: Fate, result: DedupResult) -> None:
+    verdict = {
+        "kept": "Kept",
+        "reference": "In the reference",
+        "exact": "Removed as an exact copy",
+        "near": "Removed as a near duplicate",
+    }[fate.fate]
+    terminal.print_heading(f"{verdict}: {_name(fate.document)}")
+    terminal.print_table(_facts(fate, result))
+    if fate.difference:
+        _print_difference(fate, fate.difference)
+    if fate.twin and not result.proven:
+        terminal.print_paragraph(proof(result))
+    for note in fate.notes:
+        terminal.print_paragraph(note)
+
+
+def _facts(fate: Fate, result: DedupResult) -> list[tuple[str, str]]:
+    if fate.twin:
+        settings = result.settings
+        measure = similarity(fate.jaccard or 0)
+        if fate.all_shingles:
+            measure += (
+                f" ({fate.shared_shingles:,} of {fate.all_shingles:,} {settings.ngram}-grams)"
+            )
+        if not settings.exact_only:
+            measure += f"; the threshold is {settings.threshold:g}"
+        facts = [
+            ("Twin", _name(fate.twin)),
+            ("Similarity", measure),
+            ("Tokens", f"{fate.tokens:,}"),
+        ]
+    else:
+        facts = [("Twins", f"{counted(fate.absorbed, 'row')} removed in its favour")]
+        for record in fate.first_absorbed:
+            name = _name(Place(record["shard"], record["row"], record["id"]))
+            facts.append(("", f"{name} ({record['reason']}, {similarity(record['jaccard'])})"))
+        if (more := fate.absorbed - len(fate.first_absorbed)) > 0:
+            facts.append(("", f"and {more:,} more"))
+    if fate.excerpt is not None:
+        facts.append(("Twin's text" if fate.twin else "Text", visible(fate.excerpt)))
+    return facts
+
+
+def _print_difference(fate: Fate, difference: Difference) -> None:
+    terminal.print_line()
+    if all(piece.kind == "both" for piece in difference.pieces) and difference.complete:
+        terminal.print_heading("The two texts are the same")
+    else:
+        terminal.print_heading("[-only in this row-]  {+only in its twin+}")
+        if fate.fate == "exact":
+            terminal.print_paragraph("It copies an earlier row, which was removed for this twin.")
+    text = "".join(_MARKS[p.kind].format(visible(p.text)) for p in tightened(difference.pieces))
+    for passage in text.replace("\n", " …\n… ").split("\n"):
+        if passage.strip("… "):
+            terminal.print_paragraph(passage)
+    if note := difference_note(difference):
+        terminal.print_paragraph(note)
+
+
+def _name(place: Place) -> str:
+    return row_name(Row(place.shard, place.row, place.id, None, place.reference))

@@ -1,0 +1,74 @@
+"""`sixnd pairs`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from sixnd import dedup
+from sixnd.dedup.tools.limits import DEFAULT_THRESHOLDS
+from sixnd.pipelines.cli import terminal
+from sixnd.pipelines.cli.dedup_options import dedup_options
+from sixnd.pipelines.cli.options import Given, Inputs, Json, settings_options
+from sixnd.pipelines.cli.progress import shown_progress
+
+Thresholds = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--threshold",
+        metavar="NUMBER,...",
+        help="Count the pairs with at least these similarities.  "
+        f"[default: {','.join(map(str, DEFAULT_THRESHOLDS))}]",
+        show_default=False,
+    ),
+]
+
+
+@settings_options
+def command(
+    given: Annotated[Given, dedup_options("text_column", "id_column", "ngram", "workers")],
+    inputs: Inputs = None,
+    thresholds: Thresholds = None,
+    json: Json = False,
+) -> None:
+    """Compare every pair of distinct texts exactly, with no MinHash, and count the similar ones.
+
+    It takes up to 100,000 documents and 250 MB of text.
+
+    \b
+    sixnd pairs shards/part-00000.parquet
+    sixnd pairs sample.jsonl --threshold 0.9,0.7 --ngram 5
+    """
+    settings = dedup.DedupSettings.model_validate(given)
+    levels = " ".join(thresholds).replace(",", " ").split() if thresholds else DEFAULT_THRESHOLDS
+    with shown_progress() as progress:
+        result = dedup.pairs(inputs or (), settings, thresholds=levels, progress=progress)
+    if json:
+        terminal.print_json(asdict(result) | {"ngram": settings.ngram})
+    else:
+        _print(result, settings.ngram)
+    for warning in result.warnings:
+        terminal.print_warning(warning)
+
+
+def _print(result: "dedup.PairsResult", ngram: int) -> None:
+    rows = [
+        ("Documents", result.documents),
+        *([("With a null text", result.null)] if result.null else []),
+        ("Distinct texts", result.distinct),
+        ("Pairs of those", result.compared),
+        *((f"At {count.threshold:g} or more", count.pairs) for count in result.counts),
+    ]
+    title = f"Exact Jaccard on word {ngram}-grams"
+    terminal.print_table([(name, f"{count:,}") for name, count in rows], title=title, align="<>")
+    terminal.print_line()
+    if (closest := result.closest) is None:
+        terminal.print_line("There is no closest pair: no two distinct texts share a shingle.")
+        return
+    terminal.print_heading(
+        f"Closest pair: {closest.jaccard:.4f} ({closest.shared:,} of {closest.union:,} shingles)"
+    )
+    for document in (closest.first, closest.second):
+        name = "" if document.id is None else f", id {document.id}"
+        terminal.print_paragraph(f"{document.shard}, row {document.row}{name}", bullet="- ")
+        terminal.print_paragraph(" ".join(document.excerpt.split()), bullet="  ")

@@ -1,0 +1,97 @@
+"""`sixnd report`."""
+
+from typing import Annotated
+
+import typer
+
+from sixnd.budget import BudgetSettings
+from sixnd.dedup.storage import files as storage
+from sixnd.pipelines.cli import terminal
+from sixnd.pipelines.cli.options import Given, Json, Options, settings_options
+from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.report import markdown, page
+from sixnd.pipelines.report.revise import with_budget, without_excerpts
+from sixnd.pipelines.report.run import open_report
+
+Folder = Annotated[
+    str, typer.Argument(metavar="DIR", help="A finished run's --out folder, as a path or a URL.")
+]
+Out = Annotated[
+    str | None,
+    typer.Option(
+        "--out", metavar="FILE", help="Write this .html or .md file, not DIR/report.html."
+    ),
+]
+Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown in place of the page.")]
+NoExcerpts = Annotated[bool, typer.Option("--no-excerpts", help="Leave every quoted text out.")]
+Defaults = Annotated[
+    bool,
+    typer.Option("--default-budget", help="Start from the default budget options, not the run's."),
+]
+
+
+@settings_options
+def command(
+    folder: Folder,
+    given: Annotated[Given, Options(BudgetSettings, "Budget", exclude=["tokens"])],
+    out: Out = None,
+    as_markdown: Markdown = False,
+    no_excerpts: NoExcerpts = False,
+    default_budget: Defaults = False,
+    json: Json = False,
+) -> None:
+    """Draw a finished run's report again, from its report.json, which is left as it is.
+
+    Budget options replace those that the run had. The corpus is not read.
+
+    \b
+    sixnd report cleaned/ --params 7B --gpus 64
+    sixnd report cleaned/ --no-excerpts --out shareable.html
+    sixnd report cleaned/ --markdown
+    """
+    if json and as_markdown and out is None:
+        raise PipelineError("--json and --markdown both print; drop one, or give --out FILE")
+    folder, report = open_report(folder)
+    if default_budget:
+        report.pop("budget", None)
+    if given:
+        report = with_budget(report, given)
+    if no_excerpts:
+        report = without_excerpts(report)
+
+    if out is not None:
+        _write(out, markdown(report) if _takes_markdown(out, folder, as_markdown) else page(report))
+    elif as_markdown:
+        for line in markdown(report).splitlines():
+            terminal.print_line(line)
+    elif not json:
+        _write(f"{folder.rstrip('/')}/report.html", page(report))
+    if json:
+        terminal.print_json(report)
+
+
+def _takes_markdown(out: str, folder: str, as_markdown: bool) -> bool:
+    """Whether --out names Markdown or a page. A slip must not overwrite a shard or the card."""
+    is_markdown = out.lower().endswith((".md", ".markdown"))
+    if not is_markdown and not out.lower().endswith((".html", ".htm")):
+        raise PipelineError(f"--out {out}: name an .html or .md file; --json prints the JSON")
+    if as_markdown and not is_markdown:
+        raise PipelineError(f"--out {out}: name an .md file, or drop --markdown")
+    card = storage.child(storage.absolute(folder), "README.md")
+    if storage.resolved(storage.absolute(out)) == storage.resolved(card):
+        raise PipelineError(f"--out {out}: that is the run's dataset card; name another file")
+    return is_markdown
+
+
+def _write(location: str, text: str) -> None:
+    import fsspec
+
+    try:
+        filesystem, path = fsspec.url_to_fs(location)
+        filesystem.pipe_file(path, text.encode())
+    except Exception as error:  # each store has its own errors
+        reason = getattr(error, "strerror", None) or error
+        raise PipelineError(
+            f"{location}: cannot write it: {reason}; name another file with --out"
+        ) from error
+    terminal.print_status(f"Wrote {location}")

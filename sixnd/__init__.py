@@ -1,0 +1,1 @@
+"""Deduplicate an LLM corpus, count the tokens that survive, and price the training run."""

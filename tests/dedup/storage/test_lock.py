@@ -1,0 +1,65 @@
+import json
+import os
+import threading
+import uuid
+
+import pytest
+
+from sixnd.dedup import Progress
+from sixnd.dedup.errors import StorageError
+from sixnd.dedup.storage import lock
+from sixnd.dedup.storage.folder import Folder
+from tests.dedup.harness import run
+from tests.dedup.reference import read_rows, write_texts
+
+
+@pytest.fixture
+def bucket(s3, monkeypatch):
+    monkeypatch.setattr(lock, "HEARTBEAT_SECONDS", 0.05)
+    return Folder(f"{s3}/locks/{uuid.uuid4().hex}")
+
+
+@pytest.mark.parametrize("shared", ["out", "work"])
+def test_a_second_run_is_refused_and_disturbs_nothing(tmp_path, shared):
+    corpus, refusals = write_texts(tmp_path / "in", ["a", "a", "b"]), []
+
+    class Intruder(Progress):
+        def advance(self, stage, done, total):
+            if done == 0 and stage in ("sketch", "findings"):
+                out, work = ("out", "work-2") if shared == "out" else ("out-2", "work")
+                with pytest.raises(StorageError, match="another sixnd run is using") as refusal:
+                    run(corpus, tmp_path / out, work_dir=tmp_path / work)
+                refusals.append(refusal)
+
+    run(corpus, tmp_path / "out", work_dir=tmp_path / "work", progress=Intruder())
+    assert len(refusals) == len(read_rows(tmp_path / "out/data")) == 2
+    assert sorted(os.listdir(tmp_path)) == ["in", "out"]
+
+
+def test_a_live_lease_refuses_a_second(bucket):
+    with lock.locked(bucket, pytest.fail):
+        with (
+            pytest.raises(StorageError, match="another sixnd run"),
+            lock.locked(bucket, pytest.fail),
+        ):
+            pass
+        assert len(bucket.names()) == 1
+    assert bucket.names() == []
+
+
+def test_a_silent_lease_from_another_machine_is_outlasted(bucket, monkeypatch):
+    monkeypatch.setattr(lock, "PATIENCE_SECONDS", 0.2)
+    stale = f"{lock.LOCKS}/stale"
+    bucket.write(stale, json.dumps({"machine": "elsewhere", "pid": os.getpid()}).encode())
+    with lock.locked(bucket, pytest.fail):
+        assert stale not in bucket.names()
+
+
+def test_a_run_that_was_taken_for_dead_hears_of_it(bucket):
+    lost = threading.Event()
+    with lock.locked(bucket, lambda _: lost.set()):
+        for _ in range(200):  # a beat that is under way writes the lease again
+            bucket.remove(bucket.names())
+            if lost.wait(0.1):
+                break
+    assert lost.is_set()

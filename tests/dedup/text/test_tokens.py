@@ -1,0 +1,60 @@
+import json
+
+import pytest
+import tokenizers
+
+from sixnd.dedup.errors import InputError
+from tests.dedup.harness import run
+from tests.dedup.reference import read_rows, write_texts
+
+# Merges "ab" and nothing else, and asks for all that a count must ignore.
+DEFINITION = {
+    "version": "1.0",
+    "truncation": {"max_length": 3, "strategy": "LongestFirst", "stride": 0, "direction": "Right"},
+    "padding": {
+        "strategy": {"Fixed": 20},
+        "direction": "Right",
+        "pad_to_multiple_of": None,
+        "pad_id": 3,
+        "pad_type_id": 0,
+        "pad_token": "<s>",
+    },
+    "added_tokens": [],
+    "normalizer": None,
+    "pre_tokenizer": {"type": "WhitespaceSplit"},
+    "post_processor": {"type": "BertProcessing", "sep": ["<s>", 3], "cls": ["<s>", 3]},
+    "decoder": None,
+    "model": {
+        "type": "BPE",
+        "dropout": 0.9,
+        "vocab": {"a": 0, "b": 1, "ab": 2, "<s>": 3},
+        "merges": [["a", "b"]],
+    },
+}
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("utf-8", "tokenizer.json"), ("utf-8-sig", "")])
+def test_counts_ignore_truncation_padding_special_tokens_and_dropout(tmp_path, encoding, name):
+    (tmp_path / "tokenizer.json").write_text(json.dumps(DEFINITION), encoding)
+    write_texts(
+        tmp_path / "in", ["ab ab ba aab", "", None, "ab ab ba aab", "ab AB ba aab"[::-1].lower()], 2
+    )
+    threads = tokenizers.get_max_threads()
+    result = run(tmp_path / "in", tmp_path / "out", tokenizer=tmp_path / name, extra_tokens=100)
+    # "baa ab ba ba" is 3 + 1 + 2 + 2 tokens.
+    assert (result.tokens.kept, result.tokens.exact) == (106 + 100 + 108, 106)
+    assert [row["tokens"] for row in read_rows(tmp_path / "out/removed")] == [106]
+    assert tokenizers.get_max_threads() == threads
+
+
+@pytest.mark.parametrize("content", [None, "{}", "not json"])
+def test_a_tokenizer_that_does_not_load_stops_the_run_before_any_work(tmp_path, content):
+    if content:
+        (tmp_path / "tokenizer.json").write_text(content)
+    with pytest.raises(InputError, match=r"local tokenizer\.json, or words"):
+        run(
+            write_texts(tmp_path / "in", ["a"]),
+            tmp_path / "out",
+            tokenizer=tmp_path / "tokenizer.json",
+        )
+    assert not (tmp_path / "out").exists()
