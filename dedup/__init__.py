@@ -1,11 +1,12 @@
 """Remove exact and near duplicates from a corpus, and count the tokens that survive.
 
->>> result = deduplicate("shards/", "cleaned/", DedupSettings(tokenizer="words"))
+>>> result = deduplicate("shards/", "cleaned/", tokenizer="words")
 >>> result.tokens.kept
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from sixnd.lazy import exports
 
 if TYPE_CHECKING:
     from sixnd.dedup.errors import DedupError
@@ -35,30 +36,18 @@ __all__ = [
     "pairs",
 ]
 
-# Imported on first use, so that reading the settings or a stored report loads no Arrow or Numba.
-_MODULES = {
-    "CompareResult": "tools.comparing",
-    "CountResult": "tools.counting",
-    "DedupError": "errors",
-    "DedupResult": "result",
-    "DedupSettings": "settings",
-    "PairsResult": "tools.pairing",
-    "Progress": "progress",
-    "TableResult": "tools.tables",
-    "compare": "tools.comparing",
-    "count": "tools.counting",
-    "deduplicate": "job",
-    "deduplicate_table": "tools.tables",
-    "minhash": "tools.comparing",
-    "pairs": "tools.pairing",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'dedup' has no attribute {name!r}")
-    return getattr(import_module(f"sixnd.dedup.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+if not TYPE_CHECKING:
+    __getattr__, __dir__ = exports(
+        "sixnd.dedup",
+        {
+            "errors": "DedupError",
+            "job": "deduplicate",
+            "progress": "Progress",
+            "result": "DedupResult",
+            "settings": "DedupSettings",
+            "tools.comparing": "CompareResult compare minhash",
+            "tools.counting": "CountResult count",
+            "tools.pairing": "PairsResult pairs",
+            "tools.tables": "TableResult deduplicate_table",
+        },
+    )
