@@ -10,6 +10,7 @@ field's `json_schema_extra` may name its own help "group" and "metavar".
 
 import dataclasses
 import inspect
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -18,15 +19,22 @@ import typer
 from pydantic import BaseModel, ByteSize
 from pydantic.fields import FieldInfo
 
+from sixnd.pipelines.cli import terminal
 from sixnd.pipelines.errors import flag_name
 
 Given = dict[str, Any]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", "-v", help="Print every table and formula, and every stage.")
+]
+Quiet = Annotated[
+    bool, typer.Option("--quiet", "-q", help="Print only warnings and errors, and any --json.")
+]
 Inputs = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="INPUT",
-        help="Files, folders, globs or URLs of Parquet, JSON Lines, text or Arrow shards.",
+        help="Files, folders, globs or URLs: Parquet, JSON Lines, JSON, CSV, text or Arrow.",
         show_default=False,
     ),
 ]
@@ -85,6 +93,19 @@ def settings_options(function: Callable[..., None]) -> Callable[..., None]:
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return command
+
+
+def warn_of_repeats(command: Any, ctx: Any, args: list[str]) -> None:
+    """Warn of each option that holds one value and was given several. The last one stands."""
+    values, _, order = command.make_parser(ctx).parse_args(list(args))
+    for option, count in Counter(order).items():
+        if count == 1 or option.multiple or (option.is_flag and not option.secondary_opts):
+            continue
+        flag, value = option.opts[0], values[option.name]
+        last = f"{flag} {value}"
+        if option.is_flag:
+            last = flag if value else option.secondary_opts[0]
+        terminal.print_warning(f"{flag} was given {count} times; only the last counts: {last}")
 
 
 def _parameters(options: Options) -> Iterator[inspect.Parameter]:
