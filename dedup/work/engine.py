@@ -9,8 +9,9 @@ from functools import partial
 from itertools import islice
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-from sixnd.dedup.progress import Progress
+from sixnd.dedup.progress import Meter, Progress
 from sixnd.dedup.result import StageRecord
+from sixnd.dedup.work.fingerprint import code_digest, fingerprint
 from sixnd.dedup.work.task import (
     Done,
     Facts,
@@ -19,7 +20,6 @@ from sixnd.dedup.work.task import (
     Task,
     Work,
     execute,
-    fingerprint,
 )
 
 _ERRANDS_AT_ONCE = 4
@@ -71,6 +71,11 @@ class Engine:
         self.progress = progress
         self.stages: list[StageRecord] = []
         self._halt = halt
+        self._sizes: dict[str, Sequence[int]] = {}
+
+    def weigh(self, stage: str, sizes: Sequence[int]) -> None:
+        """Say how many of the corpus's bytes each item of a stage's next run stands for."""
+        self._sizes[stage] = sizes
 
     def run(
         self,
@@ -94,13 +99,19 @@ class Engine:
     ) -> list[Done]:
         """As `run`, and call `warm(item)` a little before a thread of this process takes it up."""
         started = time.perf_counter()
-        common = fingerprint(function.__name__, shared)
+        common = fingerprint(code_digest(), function.__name__, shared)
         names = [f"{function.__name__}-{fingerprint(common, item)}" for item in items]
         # Equal blocks make equal tasks, and two workers must not land one file.
         distinct = dict(zip(names, items, strict=True))
-        calls = [partial(execute, self.work, function, *pair) for pair in distinct.items()]
-        order, done = list(distinct), {}
         local = isinstance(self.workers, Threads)
+        sizes = dict(zip(names, self._sizes.pop(stage, ()), strict=False))
+        meter = Meter(self.progress, stage, [*sizes.values()])
+        start = partial(execute, self.work, function)
+        calls = [
+            partial(start, *pair, advance=partial(meter.advance, number) if local else None)
+            for number, pair in enumerate(distinct.items())
+        ]
+        order, done = list(distinct), {}
         warmings = (partial(warm, item) for item in distinct.values() if warm and local)
         self.progress.advance(stage, 0, len(calls))
         try:
@@ -119,6 +130,7 @@ class Engine:
                         errands.submit(upcoming)
                     for file in result.spent:
                         errands.submit(self.work.scratch.delete, file.name)
+                    meter.finish(number)
                     self.progress.advance(stage, len(done), len(calls))
         except StoppedError:
             self._halt.check()

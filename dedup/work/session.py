@@ -15,7 +15,8 @@ from sixnd.dedup.storage.lock import LOCKS, locked
 from sixnd.dedup.work import plan as sizes
 from sixnd.dedup.work.cluster import Cluster, connected
 from sixnd.dedup.work.engine import Engine, Halt, Threads
-from sixnd.dedup.work.task import Work, fingerprint
+from sixnd.dedup.work.fingerprint import fingerprint
+from sixnd.dedup.work.task import Work
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -8,20 +8,13 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
-import xxhash
-
 from sixnd.dedup.storage.folder import Folder, local_checksum
 from sixnd.dedup.storage.page_cache import start_reading, start_writing
+from sixnd.dedup.work.fingerprint import NOT_IN_KEY, fingerprint
 
-# Raise this whenever a work file's layout or meaning changes: older files are then not reused.
-FORMAT = 3
+FORMAT = 3  # stamped on work files
 
 Facts = dict[str, Any]
-
-
-def fingerprint(*values: object) -> str:
-    """Hash values by their repr. A dataclass hides from it the fields that affect no result."""
-    return xxhash.xxh3_128_hexdigest(repr((FORMAT, *values)).encode())
 
 
 @dataclass(frozen=True)
@@ -42,11 +35,11 @@ class Work:
 class Stored:
     """A finished file. Only its content enters the fingerprints of the tasks that read it."""
 
-    name: str = field(repr=False)
-    in_output: bool = field(repr=False)
+    name: str = field(metadata=NOT_IN_KEY)
+    in_output: bool = field(metadata=NOT_IN_KEY)
     size: int
     checksum: str
-    expendable: bool = field(repr=False)  # its readers can make it again, so it may go early
+    expendable: bool = field(metadata=NOT_IN_KEY)  # its readers can make it again
 
 
 @dataclass(frozen=True)
@@ -71,7 +64,15 @@ class ChangedError(Exception):
 class Task:
     """All that a stage function knows of its surroundings."""
 
-    def __init__(self, work: Work, name: str, stop: threading.Event | None = None) -> None:
+    def __init__(
+        self,
+        work: Work,
+        name: str,
+        stop: threading.Event | None = None,
+        advance: Callable[[int], None] | None = None,
+    ) -> None:
+        # Long loops say how many bytes they got through. A task on a cluster has nobody to tell.
+        self.advance = advance or (lambda size_bytes: None)
         self.work = work
         self.files: dict[str, Stored] = {}
         self.name = name
@@ -141,7 +142,7 @@ class Task:
     def sign(self, facts: Facts) -> Done:
         """Write the receipt, which goes last and vouches for the files."""
         files = {label: astuple(file) for label, file in self.files.items()}
-        body = json.dumps({"format": FORMAT, "files": files, "facts": facts}).encode()
+        body = json.dumps({"files": files, "facts": facts}).encode()
         seal = fingerprint(self.name, body).encode()
         self.work.scratch.write(f"{self.name}.receipt", seal + b"\n" + body, beside=True)
         return Done(self.name, self.files, json.loads(body)["facts"], False, self._spent)
@@ -154,7 +155,8 @@ def execute(
     item: Any,
     stop: threading.Event | None,
     shared: tuple[Any, ...],
+    advance: Callable[[int], None] | None = None,
 ) -> Done:
     """Run `function(task, item, *shared)`, unless that has been done."""
-    task = Task(work, name, stop)
+    task = Task(work, name, stop, advance)
     return task.recall() or task.sign(function(task, item, *shared) or {})

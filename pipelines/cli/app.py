@@ -27,6 +27,12 @@ _MISTAKE, _INTERRUPTED, _TERMINATED = 2, 130, 143
 class _Command(TyperCommand):
     """Groups the options in plain help, which typer does only in its slower rich help."""
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        from sixnd.pipelines.cli.options import warn_of_repeats  # the command has loaded it
+
+        warn_of_repeats(self, ctx, args)
+        return super().parse_args(ctx, args)
+
     def format_options(self, ctx: Any, formatter: Any) -> None:
         groups: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
         for parameter in self.get_params(ctx):
