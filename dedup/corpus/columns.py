@@ -1,12 +1,14 @@
 """Finding a named column in a batch, as a plain array whatever its encoding."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sixnd.dedup.corpus import nested
 from sixnd.dedup.corpus.layouts import partitions
+from sixnd.dedup.corpus.nested import decoded, value_type
 from sixnd.dedup.corpus.shard import Columns, Shard
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.kernels import arrays
@@ -18,30 +20,27 @@ INT96_MARK = {b"sixnd.type": b"int96"}
 _INT96 = np.dtype([("nanoseconds", "<i8"), ("julian_day", "<i4")])
 _JULIAN_DAY_OF_1970 = 2_440_588
 
-_STRINGS = (pa.string(), pa.large_string())
 _AS_STRING = {pa.binary(): pa.string(), pa.large_binary(): pa.large_string()}
-_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+_BYTES = (*_AS_STRING, pa.binary_view())
 _MAX_LISTED = 40
 
 
 def texts(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> pa.Array:
-    """The texts as string or large_string. Ordinary columns are not copied."""
-    array = _stored(batch, columns.text)
-    if array is None:
-        raise missing_column(shard, columns.text, names_in(batch.schema))
-    if pa.types.is_null(array.type):
-        return pa.nulls(len(array), pa.string())
-    if pa.types.is_fixed_size_binary(array.type):
-        array = array.cast(pa.large_binary())
-    return array.view(_AS_STRING[array.type]) if array.type in _AS_STRING else array
+    """The texts that are compared, as string or large_string. One plain column is not copied."""
+    return _joined(shard, batch, columns.texts)
 
 
 def texts_or_views(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> pa.Array:
     """As `texts`, but a column of string_view stays one, which saves copying it."""
-    place = batch.schema.get_field_index(columns.text)
+    place = -1 if columns.more_text else batch.schema.get_field_index(columns.text)
     if place >= 0 and pa.types.is_string_view(batch.schema.field(place).type):
         return batch.column(place)
     return texts(shard, batch, columns)
+
+
+def counted(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> pa.Array:
+    """The texts whose tokens and bytes are counted, as string or large_string."""
+    return _joined(shard, batch, columns.count or columns.texts)
 
 
 def ids(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> pa.Array | None:
@@ -54,16 +53,22 @@ def ids(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> pa.Array | Non
 
 
 def column(shard: Shard, batch: pa.RecordBatch, name: str) -> pa.Array:
-    """A scalar column, or else the value of the shard's `name=value` folder for each row."""
+    """A scalar column, or else the shard's own value of that name for each row."""
     if (array := _stored(batch, name)) is not None:
         return array
-    folders = partitions(shard.url)
+    folders = shard_values(shard)
     if name not in folders:
         raise missing_column(shard, name, names_in(batch.schema))
     value = folders[name]
     if isinstance(value, int | float):
         return arrays.from_numpy(np.full(len(batch), value))
     return pa.repeat(arrays.from_strings([value])[0], len(batch))
+
+
+def shard_values(shard: Shard) -> dict[str, str | float | None]:
+    """The columns that all a shard's rows share: its config, split and `key=value` folders."""
+    known = {"config": shard.config, "split": shard.split}
+    return {name: value for name, value in known.items() if value} | partitions(shard.url)
 
 
 def floats_as_text(values: pa.Array) -> pa.Array:
@@ -77,31 +82,42 @@ def floats_as_text(values: pa.Array) -> pa.Array:
 
 def check_schema(shard: Shard, schema: pa.Schema, columns: Columns) -> None:
     """Refuse a shard that lacks a column which the run needs, or has it in a useless type."""
-    for name in (columns.text, *columns.required):
+    for name in (*columns.textual, *columns.required):
         found = locate(schema, name)
         if found is None:
-            if name == columns.text or name not in partitions(shard.url):
-                raise missing_column(shard, name, names_in(schema))
+            if name in columns.textual or name not in shard_values(shard):
+                raise missing_column(shard, name, names_in(schema), columns)
         elif [path for path, _ in _fields(schema)].count(found[0]) > 1:
             raise InputError(f"{shard.url} has several columns named {name!r}. Rename one.")
-        elif name == columns.text and not _holds_text(found[1]):
+        elif name in columns.textual and not _holds_text(found[1], _below(found[0], name)):
             usable = [".".join(path) for path, field in _fields(schema) if _holds_text(field)]
-            remedy = f"Set --text-column to one of: {_listed(usable)}" if usable else None
+            remedy = f"Set {option_of(name, columns)} to one of: {_listed(usable)}"
+            none = f"None of its columns does: {_listed(names_in(schema))}"
             raise InputError(
                 f"Column {name!r} of {shard.url} holds {_described(found[1])}, not text. "
-                f"{remedy or f'None of its columns does: {_listed(names_in(schema))}'}."
+                f"{remedy if usable else none}."
             )
-        elif pa.types.is_nested(_value_type(found[1].type)):
+        elif name in columns.required and pa.types.is_nested(value_type(found[1].type)):
             raise InputError(
                 f"Column {name!r} of {shard.url} holds {found[1].type}, not single values. "
                 "Name a column of strings, numbers or dates; a struct's field is parent.child."
             )
 
 
-def missing_column(shard: Shard, name: str, there: Iterable[str]) -> InputError:
+def option_of(name: str, columns: Columns) -> str:
+    """The option that named a column of text."""
+    return "--text-column" if name in columns.texts else "--count-column"
+
+
+def missing_column(
+    shard: Shard, name: str, there: Iterable[str], columns: Columns | None = None
+) -> InputError:
+    remedy = "Name one of them"
+    if columns and name in columns.textual:
+        remedy += f" with {option_of(name, columns)}"
     return InputError(
         f"{shard.url} has no column {name!r}. Its columns are: {_listed(list(there)) or 'none'}. "
-        "Name one of them; the text's is set by --text-column."
+        f"{remedy}, or if the file is no part of the corpus, name the shards with a glob."
     )
 
 
@@ -110,12 +126,49 @@ def names_in(schema: pa.Schema) -> list[str]:
 
 
 def locate(schema: pa.Schema, name: str) -> tuple[Path, pa.Field] | None:
-    """The field of that name, or else the struct field with that dotted path."""
+    """The field of that name, or else the struct field with that dotted path. If the name goes on
+    into a list's elements, as messages.content does, it is the list."""
     if places := schema.get_all_field_indices(name):
         return (name,), schema.field(places[0])
     if "." not in name:
         return None
-    return next(((path, field) for path, field in _fields(schema) if ".".join(path) == name), None)
+    for path, field in _fields(schema):
+        dotted = ".".join(path)
+        if dotted == name or (
+            name.startswith(f"{dotted}.")
+            and not pa.types.is_struct(field.type)
+            and nested.type_at(field.type, _below(path, name)) is not None
+        ):
+            return path, field
+    return None
+
+
+def is_plain(schema: pa.Schema, name: str) -> bool:
+    """Whether a column of text has one string in each row."""
+    found = locate(schema, name)
+    return found is not None and not pa.types.is_nested(value_type(found[1].type))
+
+
+def _below(path: Path, name: str) -> Path:
+    """The keys of a name that are left after the path that `locate` gave for it."""
+    return tuple(name.removeprefix(".".join(path)).split(".")[1:])
+
+
+def _joined(shard: Shard, batch: pa.RecordBatch, names: Sequence[str]) -> pa.Array:
+    return nested.joined([_text(shard, batch, name) for name in names])
+
+
+def _text(shard: Shard, batch: pa.RecordBatch, name: str) -> pa.Array:
+    array, found = _stored(batch, name), locate(batch.schema, name)
+    if array is None or found is None:
+        raise missing_column(shard, name, names_in(batch.schema))
+    if pa.types.is_nested(array.type):
+        return nested.strings(array, _below(found[0], name))
+    if pa.types.is_null(array.type):
+        return pa.nulls(len(array), pa.string())
+    if pa.types.is_fixed_size_binary(array.type):
+        array = array.cast(pa.large_binary())
+    return array.view(_AS_STRING[array.type]) if array.type in _AS_STRING else array
 
 
 def _fields(fields: Iterable[pa.Field], parent: Path = ()) -> Iterator[tuple[Path, pa.Field]]:
@@ -134,29 +187,14 @@ def _stored(batch: pa.RecordBatch, name: str) -> pa.Array | None:
     for step in path[1:]:
         # Unlike field(), flatten() makes a child null where its parent is.
         array = array.flatten()[array.type.get_field_index(step)]
-    return _timestamps(array) if _is_int96(field) else _decoded(array)
+    return _timestamps(array) if _is_int96(field) else decoded(array)
 
 
-def _decoded(array: pa.Array) -> pa.Array:
-    kind = array.type
-    if isinstance(kind, pa.BaseExtensionType):
-        return _decoded(array.storage)
-    if pa.types.is_dictionary(kind):
-        return _decoded(array.dictionary).take(array.indices)
-    return array.cast(_VIEWS[kind]) if kind in _VIEWS else array
-
-
-def _value_type(kind: pa.DataType) -> pa.DataType:
-    if isinstance(kind, pa.BaseExtensionType):
-        return _value_type(kind.storage_type)
-    return _value_type(kind.value_type) if pa.types.is_dictionary(kind) else kind
-
-
-def _holds_text(field: pa.Field) -> bool:
-    kind = _value_type(field.type)
+def _holds_text(field: pa.Field, below: Path = ()) -> bool:
+    kind = value_type(field.type)
     if pa.types.is_fixed_size_binary(kind):
         return not _is_int96(field)
-    return kind in (*_STRINGS, *_AS_STRING, *_VIEWS, pa.null())
+    return kind in _BYTES or nested.may_hold_strings(nested.type_at(kind, below))
 
 
 def _is_int96(field: pa.Field) -> bool:
@@ -178,4 +216,5 @@ def _timestamps(array: pa.Array) -> pa.Array:
 
 def _listed(names: list[str]) -> str:
     more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
-    return ", ".join(names[:_MAX_LISTED]) + more
+    shown = (name if name and name == name.strip() else repr(name) for name in names[:_MAX_LISTED])
+    return ", ".join(shown) + more

@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from sixnd.dedup.corpus.shard import Reading
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.storage.files import File, read_bytes
 
@@ -56,7 +57,12 @@ def is_paperwork(name: str) -> bool:
     return _PAPERWORK.fullmatch(name) is not None
 
 
-def format_of(file: File, *, named: bool) -> tuple[str, str | None] | None:
+def format_of(
+    file: File,
+    *,
+    named: bool,
+    reading: Reading = Reading(),  # noqa: B008
+) -> tuple[str, str | None] | None:
     """A file's format and compression, or None if it is to be passed over.
 
     A file in a data format that cannot be read is refused, and so is any other unknown file that

@@ -1,8 +1,47 @@
 """The units in which a corpus is named and read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Literal, Self
+
+from sixnd.dedup.errors import InputError
+from sixnd.dedup.settings import DedupSettings
 
 MAX_DOCUMENT_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The settings that decide how a file becomes rows."""
+
+    format: str | None = None
+    delimiter: str | None = None
+    whole_files: bool = False
+    separator: str | None = None
+    skip_bad_rows: bool = False
+
+    @classmethod
+    def of(cls, settings: DedupSettings) -> Self:
+        return cls(*(getattr(settings, each.name) for each in fields(cls)))
+
+    def __post_init__(self) -> None:
+        for name in "format", "delimiter", "separator":
+            if self.whole_files and getattr(self, name) is not None:
+                raise InputError(f"--whole-files does not look inside a file: drop --{name}.")
+        if {"\r", "\n"} & set(self.separator or ""):
+            raise InputError("--separator is one line, without its line end; '' is a blank line.")
+
+
+@dataclass(frozen=True)
+class BadRow:
+    """A row that cannot be read. If it is skipped it takes no row number, like a blank line."""
+
+    unit: Literal["line", "row"]
+    number: int  # in the whole file, bad rows included: lines from 1, rows from 0
+    cause: str
+    remedy: str = "Mend or drop it"
+
+    def __str__(self) -> str:
+        return f"{self.unit} {self.number}: {self.cause}"
 
 
 @dataclass(frozen=True)
@@ -11,13 +50,14 @@ class Shard:
 
     url: str  # absolute path or fsspec URL
     name: str  # its path under data/, unique in the corpus
-    format: str  # parquet, jsonl, text or arrow
+    format: str  # a key of FORMATS
     size_bytes: int
     version: str  # changes whenever the file does
-    compression: str | None = None  # gzip or zstd, around a file of lines
+    compression: str | None = None  # a key of CODECS, around the whole file
     config: str | None = None  # as `datasets` sees it; None where the input has no such thing
     split: str | None = None
     held_out: bool = False  # of a validation or test split
+    reading: Reading = Reading()
 
 
 @dataclass(frozen=True)
@@ -51,6 +91,16 @@ class Columns:
     count: tuple[str, ...] = ()  # the fields whose tokens are counted, if not the text's
 
     @property
+    def texts(self) -> tuple[str, ...]:
+        """The fields of the text that is compared."""
+        return self.text, *self.more_text
+
+    @property
+    def textual(self) -> tuple[str, ...]:
+        """The fields that are read as text, to be compared or counted, once each."""
+        return tuple(dict.fromkeys((*self.texts, *self.count)))
+
+    @property
     def only_texts(self) -> "Columns":
         """What to read for the texts that are compared and counted."""
         return Columns(self.text, more_text=self.more_text, count=self.count)
@@ -63,5 +113,4 @@ class Columns:
     @property
     def names(self) -> tuple[str, ...]:
         """Every column to read if it is there, once each, the text first."""
-        texts = self.text, *self.more_text, *self.count
-        return tuple(dict.fromkeys((*texts, self.id or "id", *self.others)))
+        return tuple(dict.fromkeys((*self.textual, self.id or "id", *self.others)))
