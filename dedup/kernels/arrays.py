@@ -119,6 +119,13 @@ def value_bytes(array: pa.Array) -> pa.Buffer:
     return array.buffers()[2][offsets[0] : offsets[-1]]
 
 
+def read_only(values: Array) -> Array:
+    """Return a view that cannot be written."""
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
 def pooled(count: int, dtype: npt.DTypeLike) -> Array:
     """Return an unfilled vector from Arrow's pool, which reuses pages that malloc would return."""
     return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)

@@ -1,6 +1,7 @@
 """The few machine operations that Python has no words for, written as portable LLVM IR.
 
-None checks bounds: a caller pads its buffers by the width that it reads or writes.
+A caller pads its buffers by the width that it reads or writes. Only under NUMBA_BOUNDSCHECK=1 is
+that checked.
 """
 
 from collections.abc import Callable
@@ -18,12 +19,12 @@ SLOT_LANES = 4
 
 
 def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Turn `emit(builder, *values)` into an intrinsic, to which arrays come as pointers."""
+    """Turn `emit(builder, *values)` into an intrinsic, to which arrays come as structures."""
 
     def define(emit: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
             values = [
-                context.make_array(kind)(context, builder, value).data
+                context.make_array(kind)(context, builder, value)
                 if isinstance(kind, types.Array)
                 else value
                 for kind, value in zip(
@@ -41,8 +42,18 @@ def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
     return define
 
 
+def _check(builder: Any, array: Any, index: Any, size: Any) -> None:
+    """Raise IndexError unless the array has so many bytes from this element on."""
+    start, room = builder.mul(index, array.itemsize), builder.mul(array.nitems, array.itemsize)
+    for edge in (start, builder.add(start, size)):
+        cgutils.do_boundscheck(array._context, builder, edge, builder.add(room, I64(1)))
+
+
 def _at(builder: Any, array: Any, index: Any, kind: Any) -> Any:
-    return builder.bitcast(builder.gep(array, [index]), kind.as_pointer())
+    if array._context.enable_boundscheck:
+        count, element = getattr(kind, "count", 1), getattr(kind, "element", kind)
+        _check(builder, array, index, I64(count * element.width // 8))
+    return builder.bitcast(builder.gep(array.data, [index]), kind.as_pointer())
 
 
 def _load(builder: Any, array: Any, index: Any, kind: Any) -> Any:
@@ -64,6 +75,26 @@ def _repeated(builder: Any, value: Any, count: int) -> Any:
 
 def _as_bits(builder: Any, flags: Any) -> Any:
     return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), I64)
+
+
+def _within(builder: Any, chunk: Any, first: int, count: int) -> Any:
+    shifted = builder.sub(chunk, _each(chunk, first))
+    return builder.icmp_unsigned("<", shifted, _each(chunk, count))
+
+
+def _not_ascii(builder: Any, chunk: Any) -> Any:
+    return builder.icmp_signed("<", chunk, _each(chunk, 0))
+
+
+def _letters(builder: Any, folded: Any) -> Any:
+    """Which bytes are in [a-z0-9], or not ASCII."""
+    plain = builder.or_(_within(builder, folded, 0x61, 26), _within(builder, folded, 0x30, 10))
+    return builder.or_(plain, _not_ascii(builder, folded))
+
+
+def _before_first(builder: Any, flags: Any) -> Any:
+    bits = builder.or_(_as_bits(builder, flags), I64(1 << flags.type.count))
+    return builder.cttz(bits, cgutils.true_bit)
 
 
 @_operation(types.boolean)
@@ -125,7 +156,9 @@ def copy_16_bytes(builder: Any, source: Any, start: Any, target: Any, index: Any
 
 @_operation(types.void)
 def copy_from_address(builder: Any, address: Any, size: Any, target: Any) -> None:
-    cgutils.raw_memcpy(builder, target, builder.inttoptr(address, I8.as_pointer()), size, 1)
+    if target._context.enable_boundscheck:
+        _check(builder, target, I64(0), size)
+    cgutils.raw_memcpy(builder, target.data, builder.inttoptr(address, I8.as_pointer()), size, 1)
 
 
 @_operation(types.uint64)
@@ -139,24 +172,45 @@ def nonzero_of_64(builder: Any, array: Any, index: Any) -> Any:
 def length_within_16(builder: Any, array: Any, index: Any) -> Any:
     """The number of bytes before the next zero, or 16 if that is further."""
     chunk = _load(builder, array, index, ir.VectorType(I8, 16))
-    zeros = _as_bits(builder, builder.icmp_unsigned("==", chunk, _each(chunk, 0)))
-    return builder.cttz(builder.or_(zeros, I64(1 << 16)), cgutils.true_bit)
+    return _before_first(builder, builder.icmp_unsigned("==", chunk, _each(chunk, 0)))
+
+
+@_operation(types.uint64)
+def at_least_of_64(builder: Any, array: Any, index: Any, least: Any) -> Any:
+    """A bit for each of the next 64 bytes, set where the byte is `least` or more."""
+    chunk = _load(builder, array, index, ir.VectorType(I8, 64))
+    limit = _repeated(builder, builder.trunc(least, I8), 64)
+    return _as_bits(builder, builder.icmp_unsigned(">=", chunk, limit))
+
+
+@_operation(types.uint64)
+def letters_of_64(builder: Any, array: Any, index: Any) -> Any:
+    """A bit for each of the next 64 bytes, set where it is in [a-z0-9] or is not ASCII."""
+    return _as_bits(builder, _letters(builder, _load(builder, array, index, ir.VectorType(I8, 64))))
 
 
 @_operation(types.int64)
-def fold_ascii(builder: Any, source: Any, start: Any, target: Any, index: Any) -> Any:
-    """Lower-case ASCII_LANES bytes and zero all but [a-z0-9]; return how many lead as ASCII."""
+def letters_within_16(builder: Any, array: Any, index: Any) -> Any:
+    """The number of such bytes before any other, or 16 if there are more."""
+    chunk = _load(builder, array, index, ir.VectorType(I8, 16))
+    return _before_first(builder, builder.not_(_letters(builder, chunk)))
+
+
+@_operation(types.int64)
+def fold_ascii(builder: Any, source: Any, start: Any, target: Any, index: Any, symbols: Any) -> Any:
+    """Lower-case ASCII_LANES bytes, and return how many lead as ASCII. All but [a-z0-9] become
+    zero; with `symbols` only white space does, and a zero becomes a space."""
     chunk = _load(builder, source, start, ir.VectorType(I8, ASCII_LANES))
-
-    def within(vector: Any, first: str, count: int) -> Any:
-        shifted = builder.sub(vector, _each(chunk, ord(first)))
-        return builder.icmp_unsigned("<", shifted, _each(chunk, count))
-
-    lower = builder.or_(chunk, _each(chunk, 0x20))
-    in_word = builder.or_(within(lower, "a", 26), within(chunk, "0", 10))
-    _store(builder, builder.select(in_word, lower, _each(chunk, 0)), target, index)
-    others = _as_bits(builder, builder.icmp_signed("<", chunk, _each(chunk, 0)))
-    return builder.cttz(builder.or_(others, I64(1 << ASCII_LANES)), cgutils.true_bit)
+    zero, space = _each(chunk, 0), _each(chunk, 0x20)
+    lower = builder.or_(chunk, space)
+    in_word = builder.or_(_within(builder, lower, 0x61, 26), _within(builder, chunk, 0x30, 10))
+    _store(builder, builder.select(in_word, lower, zero), target, index)
+    with builder.if_then(symbols):
+        blank = builder.or_(_within(builder, chunk, 9, 5), _within(builder, chunk, 0x20, 1))
+        lowered = builder.or_(in_word, _within(builder, chunk, 0, 1))
+        folded = builder.select(blank, zero, builder.select(lowered, lower, chunk))
+        _store(builder, folded, target, index)
+    return _before_first(builder, _not_ascii(builder, chunk))
 
 
 @_operation(types.uint64)

@@ -2,36 +2,49 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import update_wrapper
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event, types
-from numba.core.types.containers import Tuple
+from numba.core.types.containers import NamedTuple, Tuple
+
+from sixnd.dedup.kernels.cache import keep_compiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need no reference counts, which would double the compile time.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER_OPTIONS = {"no_cpython_wrapper": True, "forceinline": True}
 _loading = threading.Lock()
+_bundles: dict[str, Any] = {}
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(
-        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
-    )
+    return cast(Function, numba.njit(**_HELPER_OPTIONS, **_OPTIONS)(function))
 
 
 def _numba_type(spec: str) -> Any:
     """`int64` is a scalar, `int64[]` a vector that is only read, `int64[]!` one that is written.
     Commas join types into a tuple."""
+    if spec in _bundles:
+        return _bundles[spec]
     if "," in spec:
         return Tuple(tuple(map(_numba_type, spec.split(","))))
     scalar = getattr(types, spec.rstrip("[]!"))
     dimensions = spec.count("[")
     return types.Array(scalar, dimensions, "C", readonly="!" not in spec) if dimensions else scalar
+
+
+def bundle(fields: type[tuple[Any, ...]], specs: str) -> str:
+    """Let kernels take a named tuple with fields of these types, and return its type's name.
+
+    Numba converts nothing inside one, so a vector that is only read must come `read_only`.
+    """
+    _bundles[fields.__name__] = NamedTuple(tuple(map(_numba_type, specs.split())), fields)
+    return fields.__name__
 
 
 class _Kernel:
@@ -41,19 +54,14 @@ class _Kernel:
         update_wrapper(self, function)
         self._function = function
         self._signature = tuple(map(_numba_type, arguments.split()))
+        self._described = self._signature, [getattr(t, "fields", ()) for t in self._signature]
         self._compiled: Any = None
 
     def load(self) -> Any:
         with _loading:
             if self._compiled is None:
                 compiled = numba.njit(nogil=True, **_OPTIONS)(self._function)
-                # Raised where neither the install nor the home folder is writable.
-                with suppress(RuntimeError):
-                    compiled.enable_caching()
-                # Numba imports all that it can compile before it looks in the cache, which takes
-                # half a second. These kernels call none of it, and compiling imports it anyway.
-                with suppress(AttributeError):
-                    compiled._cache.load_overload = compiled._cache._load_overload
+                keep_compiled(compiled, _OPTIONS, _HELPER_OPTIONS, self._described)
                 compiled.compile(self._signature)
                 compiled.disable_compile()
                 self._compiled = compiled

@@ -25,8 +25,14 @@ class Words:
 
     codes: Array
     bounds: Array  # text i has codes[bounds[i]:bounds[i + 1]]
-    counts: Array  # of each text's words
+    counts: Array  # of each text's words, or of whatever unit it was split into
     vocabulary: Array  # word hashes by code
+    plain_counts: Array  # of each text's words under another unit; otherwise empty
+
+    @property
+    def word_counts(self) -> Array:
+        """What `--tokenizer words` counts, whatever the unit."""
+        return self.plain_counts if len(self.plain_counts) else self.counts
 
     def as_row(self) -> pa.RecordBatch:
         lists = {

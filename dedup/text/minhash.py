@@ -43,6 +43,8 @@ def _scramble(member: np.uint64) -> np.uint32:
 
 @kernel(f"{PACKED} uint32[] uint32[] uint32[]! uint32[][]!")
 def _sign(packed: Packed, slopes: Array, intercepts: Array, stretch: Array, minima: Array) -> None:
+    """Lower `minima[text, permutation]`, which starts at its greatest value. Its rows, `slopes`
+    and `intercepts` are of one length, a multiple of MINHASH_LANES. `stretch` is scratch."""
     for text in range(len(minima)):
         size = sum_words(packed, text)
         for start in range(0, size, _STRETCH):
@@ -63,6 +65,7 @@ def signatures(shingles: Shingles, permutations: Permutations) -> Array:
 
 @kernel("uint32[][] uint64[] int64 uint64[][]!")
 def _band(minima: Array, scopes: Array, rows: int, keys: Array) -> None:
+    """Fill `keys[text, band]` from the text's scope and that band's `rows` consecutive minima."""
     for text in range(len(keys)):
         for band in range(keys.shape[1]):
             key = mix(scopes[text] ^ SHINGLE_BASE, SHINGLE_BASE) + np.uint64(band << 32)

@@ -6,19 +6,30 @@ less that of the text before it.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from sixnd.dedup.kernels.arrays import Array, pooled
-from sixnd.dedup.kernels.jit import helper, kernel
+from sixnd.dedup.kernels.arrays import Array, pooled, read_only
+from sixnd.dedup.kernels.jit import bundle, helper, kernel
 from sixnd.dedup.text.codes import Words, take_word
 
 SHINGLE_BASE = np.uint64(0xD6E8FEB86659FD93)  # an arbitrary odd number
 
-# Shingles as a kernel takes them, and that type's name in its signature.
-Packed = tuple[Array, Array, Array, Array, int, np.uint64, Array]
-PACKED = "uint16[],uint64[],int64[],int64[],int64,uint64,uint64[]!"
+
+class Packed(NamedTuple):
+    """`Shingles` as a kernel takes them."""
+
+    codes: Array
+    vocabulary: Array
+    starts: Array
+    counts: Array
+    ngram: int
+    shift: np.uint64  # SHINGLE_BASE to the power of `ngram`
+    sums: Array  # scratch for one text at a time, one longer than the most words in any
+
+
+PACKED = bundle(Packed, "uint16[] uint64[] int64[] int64[] int64 uint64 uint64[]!")
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,9 @@ class Shingles:
     def packed(self) -> Packed:
         shift = np.uint64(pow(int(SHINGLE_BASE), self.ngram, 2**64))
         sums = pooled(int(self.counts.max(initial=0)) + 1, np.uint64)
-        return self.codes, self.vocabulary, self.starts, self.counts, self.ngram, shift, sums
+        arrays = self.codes, self.vocabulary, self.starts, self.counts
+        codes, vocabulary, starts, counts = map(read_only, arrays)
+        return Packed(codes, vocabulary, starts, counts, self.ngram, shift, sums)
 
     def chunks(self, words: int, texts: int = 2**62) -> Iterator[tuple[slice, Self]]:
         """Cut the texts into chunks of about so many words, and at most so many texts."""
@@ -68,23 +81,23 @@ def sum_words(packed: Packed, text: int) -> int:
 
     Sum i is the polynomial of the text's first i words.
     """
-    codes, vocabulary, starts, counts, ngram, _, sums = packed
-    at = starts[text]
-    value = sums[0] = np.uint64(0)
-    for index in range(1, counts[text] + 1):
-        word, at = take_word(codes, vocabulary, at)
-        value = sums[np.uint64(index)] = value * SHINGLE_BASE + word
-    return max(counts[text] - ngram + 1, 0)
+    at, count = packed.starts[text], packed.counts[text]
+    value = packed.sums[0] = np.uint64(0)
+    for index in range(1, count + 1):
+        word, at = take_word(packed.codes, packed.vocabulary, at)
+        value = packed.sums[np.uint64(index)] = value * SHINGLE_BASE + word
+    return max(count - packed.ngram + 1, 0)  # type: ignore[no-any-return]
 
 
 @helper
 def shingle(packed: Packed, index: int) -> np.uint64:
-    ngram, shift, sums = packed[4:]
-    return np.uint64(sums[np.uint64(index + ngram)] - sums[np.uint64(index)] * shift)
+    before, through = packed.sums[np.uint64(index)], packed.sums[np.uint64(index + packed.ngram)]
+    return np.uint64(through - before * packed.shift)
 
 
 @kernel(f"{PACKED} int64 uint64[]!")
 def _list(packed: Packed, texts: int, hashes: Array) -> None:
+    """Fill `hashes`, which has room for exactly the shingles of these texts."""
     end = 0
     for text in range(texts):
         for index in range(sum_words(packed, text)):

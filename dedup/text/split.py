@@ -1,106 +1,49 @@
-"""Texts to the 64-bit hashes of their words, in any script."""
+"""Texts to the 64-bit hashes of their words, symbols or characters, in any script."""
 
 import numpy as np
 
 from sixnd.dedup.kernels.arrays import Array, pooled
 from sixnd.dedup.kernels.intrinsics import (
-    ASCII_LANES,
-    copy_16_bytes,
+    at_least_of_64,
     copy_from_address,
+    count_ones,
     eight_bytes,
-    fold_ascii,
     leading_zeros,
     length_within_16,
+    letters_of_64,
+    letters_within_16,
     mix,
     nonzero_of_64,
     prefetch,
     trailing_zeros,
 )
 from sixnd.dedup.kernels.jit import helper, kernel
-from sixnd.dedup.text import alphabet
-from sixnd.dedup.text.alphabet import (
-    ALONE,
-    FIRST_CLASS,
-    FLAGS,
-    JOINS,
-    KNOWN,
-    LAST_CLASS,
-    LENGTH,
-    MARK,
-    ONLY_MARKS,
-    ROW_BYTES,
-)
+from sixnd.dedup.settings import Unit
+from sixnd.dedup.text.alphabet import BYTES_PER_BYTE, WIDE_SYMBOL, WITH_SYMBOLS, WITHOUT_SYMBOLS
 from sixnd.dedup.text.codes import MOST_CODES, Words, new_vocabulary, put_word, slot_of
+from sixnd.dedup.text.folding import PADDING, TOO_LONG, UNKNOWN, fold
 from sixnd.dedup.text.texts import Texts
 
-_PADDING = 128
+_WORDS, _SYMBOLS, _CHARACTERS = range(3)
+_UNITS = {"words": _WORDS, "symbols": _SYMBOLS, "characters": _CHARACTERS}
+_CODES_PER_BYTE = {"words": 0.5, "symbols": 1.0, "characters": 1.5}  # more than real texts take
+
 _STRETCH = 2048  # bytes whose words are hashed while their slots are on the way to the cache
-_CODES_PER_BYTE = MOST_CODES * alphabet.WORDS_PER_BYTE
+_READ_AHEAD = 64 + 16  # words are found 64 bytes at a time, and each is read 16 at a time
 
 # Arbitrary odd numbers. They are not UTF-8, so no word can cancel them.
 WORD_KEYS = np.uint64(0xC2B2AE3D27D4FF4F), np.uint64(0x9E3779B97F4AFE15)
-_HIGH_BITS = np.uint64(0x8080808080808080)
 # Row n keeps the first n bytes of two 64-bit halves.
 _FIRST_BYTES = np.tril(np.full((17, 16), 0xFF, np.uint8), -1).view(np.uint64).ravel()
+_ONE = np.uint64(1)
 
 
 @helper
-def _decode(ahead: np.uint64) -> tuple[int, int]:
-    """Return the code point that these bytes start with and its size, without a branch."""
-    bits = np.int64(ahead)
-    ones = leading_zeros(~(bits << 56))
-    size = max(ones, 1)
-    point = (bits & (0x7F >> ones)) << 18 | (bits & 0x3F00) << 4
-    point |= (bits >> 10) & 0xFC0 | (bits >> 24) & 0x3F
-    return point >> (24 - 6 * size), size
-
-
-@helper
-def _fold(text: Array, size: int, table: Array, folded: Array) -> int:
-    """Write the folded text and return its length, or -1 if the table does not suffice."""
-    read = length = flags = last_class = 0
-    while read < size:
-        ahead = eight_bytes(text, read)
-        if not ahead & _HIGH_BITS:
-            count = fold_ascii(text, read, folded, length)
-            # A fixed stride lets the processor run ahead; a computed one would make it wait.
-            while count == ASCII_LANES and read + ASCII_LANES < size:
-                read, length = read + ASCII_LANES, length + ASCII_LANES
-                count = fold_ascii(text, read, folded, length)
-            count = min(count, size - read)
-            read, length, flags, last_class = read + count, length + count, 0, 0
-            continue
-        point, count = _decode(ahead)
-        row = point * ROW_BYTES
-        before, flags = flags, np.int64(table[np.uint64(row + FLAGS)])  # type: ignore[assignment]
-        closes = False
-        if flags & (KNOWN | MARK) != KNOWN:
-            if not flags or 0 < table[row + FIRST_CLASS] < last_class:
-                return -1
-            if flags & JOINS and before & ALONE:
-                length -= 1
-                closes = flags & ONLY_MARKS != 0
-        copy_16_bytes(table, row, folded, length)
-        read += count
-        length += table[np.uint64(row + LENGTH)]
-        last_class = table[np.uint64(row + LAST_CLASS)]
-        if closes:
-            folded[length] = 0
-            length, flags = length + 1, flags | ALONE
-    return length
-
-
-@helper
-def _hash_word(folded: Array, start: int) -> np.uint64:
-    state = np.uint64(0)
-    while True:
-        size = length_within_16(folded, start)
-        low = eight_bytes(folded, start) & _FIRST_BYTES[np.uint64(2 * size)]
-        high = eight_bytes(folded, start + 8) & _FIRST_BYTES[np.uint64(2 * size + 1)]
-        state = mix(low ^ WORD_KEYS[0], high ^ WORD_KEYS[1] ^ state)
-        if size < 16:
-            return np.uint64(state)
-        start += 16
+def _absorb(state: np.uint64, folded: Array, start: int, size: int) -> np.uint64:
+    """Add up to 16 bytes to a hash."""
+    low = eight_bytes(folded, start) & _FIRST_BYTES[np.uint64(2 * size)]
+    high = eight_bytes(folded, start + 8) & _FIRST_BYTES[np.uint64(2 * size + 1)]
+    return np.uint64(mix(low ^ WORD_KEYS[0], high ^ WORD_KEYS[1] ^ state))
 
 
 @helper
@@ -109,24 +52,66 @@ def _hash_words(folded: Array, start: int, stop: int, slots: Array, hashes: Arra
     carry, count = np.uint64(start > 0 and folded[start - 1] != 0), 0
     for base in range(start, stop, 64):
         letters = nonzero_of_64(folded, base)
-        starts = letters & ~(letters << np.uint64(1) | carry)
+        starts = letters & ~(letters << _ONE | carry)
         carry = letters >> np.uint64(63)
         while starts:
-            word = hashes[np.uint64(count)] = _hash_word(folded, base + trailing_zeros(starts))
+            word, at, size = np.uint64(0), base + trailing_zeros(starts), 16
+            while size == 16:
+                size = length_within_16(folded, at)
+                word, at = _absorb(word, folded, at, size), at + 16
+            hashes[np.uint64(count)] = word
             prefetch(slots, slot_of(word))
-            starts &= starts - np.uint64(1)
+            starts &= starts - _ONE
             count += 1
     return count
 
 
+@helper
+def _hash_units(
+    folded: Array, start: int, stop: int, unit: int, slots: Array, hashes: Array
+) -> tuple[int, int]:
+    """The same for a text folded with its symbols. Also return how many words begin there."""
+    carry = letters_of_64(folded, start - 1) & _ONE if start else np.uint64(0)
+    count = words = 0
+    for base in range(start, stop, 64):
+        filled, letters = nonzero_of_64(folded, base), letters_of_64(folded, base)
+        runs = letters & ~(letters << _ONE | carry)
+        carry = letters >> np.uint64(63)
+        words += count_ones(runs & ~at_least_of_64(folded, base, WIDE_SYMBOL))
+        if unit == _SYMBOLS:
+            starts = runs | filled & ~letters
+        else:  # all but the bytes 0x80 to 0xBF, which go on with a character
+            starts = filled & ~at_least_of_64(folded, base, 0x80)
+            starts |= at_least_of_64(folded, base, 0xC0)
+        while starts:
+            at = base + trailing_zeros(starts)
+            if unit == _SYMBOLS:
+                size = letters_within_16(folded, at)
+            else:
+                size = min(leading_zeros(~(np.int64(folded[np.uint64(at)]) << 56)), 4)
+            word = _absorb(np.uint64(0), folded, at, max(size, 1))  # no letter: an ASCII symbol
+            while size == 16:
+                at += 16
+                size = letters_within_16(folded, at)
+                word = _absorb(word, folded, at, size)
+            hashes[np.uint64(count)] = word
+            prefetch(slots, slot_of(word))
+            starts &= starts - _ONE
+            count += 1
+    return count, words
+
+
 @kernel(
-    "int64[] int64[] uint8[] uint8[]! uint8[]! uint64[]! "
-    "uint16[]! uint64[]! int64[]! uint16[]! int64[]! int64[]!"
+    "int64[] int64[] int64 uint8[] int32[] uint8[] uint8[]! uint8[]! uint64[]! "
+    "uint16[]! uint64[]! int64[]! uint16[]! int64[][]!"
 )
 def _split(
     addresses: Array,
     sizes: Array,
+    unit: int,
     table: Array,
+    places: Array,
+    spellings: Array,
     text: Array,
     folded: Array,
     hashes: Array,
@@ -134,86 +119,91 @@ def _split(
     vocabulary: Array,
     used: Array,
     codes: Array,
-    bounds: Array,
-    counts: Array,
-) -> int:
-    """Split texts until one needs more room or more of the table; return how many were done."""
+    totals: Array,
+) -> tuple[int, int]:
+    """Append texts to `codes` until one cannot be. Return how many were, and what stopped the next:
+    UNKNOWN, TOO_LONG, or 0 if `codes` is full.
+
+    `table`, `places` and `spellings` are an alphabet's, and `slots`, `vocabulary` and `used` a
+    vocabulary's. `text` and `folded` are scratch for `fold`, and `hashes` for a stretch.
+    `totals[row + 1]` gets where the row's codes end, its units and its words; `totals[0, 0]` says
+    where the first starts.
+    """
     for row in range(len(sizes)):
-        end, words = bounds[row], 0
-        if end + sizes[row] * _CODES_PER_BYTE > len(codes):
-            return row
+        end, units, words = totals[row, 0], 0, 0
         copy_from_address(addresses[row], sizes[row], text)
-        copy_16_bytes(table, 0, text, sizes[row])  # no stale bytes may follow the text
-        length = _fold(text, sizes[row], table, folded)
+        length = fold(text, sizes[row], table, places, spellings, unit != _WORDS, folded)
         if length < 0:
-            return row
-        for index in range(length, length + 80):
+            return row, length
+        for index in range(length, length + _READ_AHEAD):
             folded[np.uint64(index)] = 0
         for start in range(0, length, _STRETCH):
-            count = _hash_words(folded, start, min(start + _STRETCH, length), slots, hashes)
+            stop = min(start + _STRETCH, length)
+            if unit == _WORDS:
+                count = found = _hash_words(folded, start, stop, slots, hashes)
+            else:
+                count, found = _hash_units(folded, start, stop, unit, slots, hashes)
+            if end + count * MOST_CODES > len(codes):
+                return row, 0  # the words that the vocabulary has taken get the same codes again
             for index in range(count):
                 end = put_word(hashes[np.uint64(index)], slots, vocabulary, used, codes, end)
-            words += count
-        bounds[row + 1], counts[row] = end, words
-    return len(sizes)
+            units, words = units + count, words + found
+        totals[row + 1, 0], totals[row + 1, 1], totals[row + 1, 2] = end, units, words
+    return len(sizes), 0
 
 
 class Splitter:
     """Collects the words of texts that come a few at a time, under one vocabulary."""
 
-    def __init__(self, expected_bytes: int = 0) -> None:
+    def __init__(self, expected_bytes: int = 0, unit: Unit = "words") -> None:
+        self._unit = _UNITS[unit]
+        self._alphabet = WITHOUT_SYMBOLS if unit == "words" else WITH_SYMBOLS
+        self._codes_per_byte = _CODES_PER_BYTE[unit]
         self._vocabulary = new_vocabulary()
-        self._codes = pooled(expected_bytes // 2, np.uint16)
-        self._ends, self._counts = [np.zeros(1, np.int64)], [np.zeros(0, np.int64)]
+        self._codes = pooled(int(expected_bytes * self._codes_per_byte), np.uint16)
+        self._totals = [np.zeros((1, 3), np.int64)]
         self._end = self._text_bytes = 0
 
     def add(self, texts: Texts) -> None:
-        row = 0
+        row, room = 0, int(texts.sizes.max(initial=0)) + _STRETCH
         while row < len(texts):
-            done = self._attempt(texts, row)
-            if not done and not self._made_room(int(texts.sizes[row])):
-                alphabet.learn(texts[row])
-                if not (done := self._attempt(texts, row)):
-                    self.add(Texts.of_strings([alphabet.decompose(texts[row])]))
-                    done = 1
+            done, obstacle = self._attempt(texts.addresses[row:], texts.sizes[row:], room)
             row += done
+            if obstacle == UNKNOWN:
+                self._alphabet.learn(texts[row])
+            elif obstacle == TOO_LONG:
+                room *= 2
+            elif row < len(texts):
+                larger = pooled(2 * len(self._codes) + int(texts.sizes[row]), np.uint16)
+                larger[: self._end] = self._codes[: self._end]
+                self._codes = larger
 
-    def _attempt(self, texts: Texts, row: int) -> int:
-        addresses, sizes = texts.addresses[row:], texts.sizes[row:]
-        longest = int(sizes.max())
-        text = pooled(longest + _PADDING, np.uint8)
-        folded = pooled(longest * alphabet.BYTES_PER_BYTE + _PADDING, np.uint8)
-        bounds, counts = np.empty(len(sizes) + 1, np.int64), np.empty(len(sizes), np.int64)
-        bounds[0] = self._end
+    def _attempt(self, addresses: Array, sizes: Array, room: int) -> tuple[int, int]:
+        tables = self._alphabet.table, self._alphabet.places, self._alphabet.spellings
+        text = pooled(room + PADDING, np.uint8)
+        folded = pooled(room * BYTES_PER_BYTE + PADDING, np.uint8)
+        totals = np.empty((len(sizes) + 1, 3), np.int64)
+        totals[0] = self._end
         buffers = text, folded, np.empty(_STRETCH, np.uint64), *self._vocabulary, self._codes
-        done = _split(addresses, sizes, alphabet.TABLE, *buffers, bounds, counts)
-        self._ends.append(bounds[1 : done + 1].copy())
-        self._counts.append(counts[:done].copy())
-        self._end = int(bounds[done])
+        done, obstacle = _split(addresses, sizes, self._unit, *tables, *buffers, totals)
+        self._totals.append(totals[1 : done + 1].copy())
+        self._end = int(totals[done, 0])
         self._text_bytes += int(sizes[:done].sum())
-        return done
-
-    def _made_room(self, text_bytes: int) -> bool:
-        needed = self._end + text_bytes * _CODES_PER_BYTE
-        if needed <= len(self._codes):
-            return False
-        larger = pooled(needed + self._end, np.uint16)
-        larger[: self._end] = self._codes[: self._end]
-        self._codes = larger
-        return True
+        return done, obstacle
 
     def outgrew(self, least_bytes: int) -> bool:
-        """Whether the codes take more room than this and than their texts, which they do once
-        the vocabulary is full of other words than those that now come."""
-        return 2 * self._end > max(self._text_bytes, least_bytes)
+        """Whether the codes take more room than this and than their texts call for, which they do
+        once the vocabulary is full of other words than those that now come."""
+        return self._end > self._codes_per_byte * max(self._text_bytes, least_bytes)
 
     def words(self) -> Words:
-        bounds, counts = np.concatenate(self._ends), np.concatenate(self._counts)
+        bounds, counts, plain = np.concatenate(self._totals).T.copy()
         _, hashes, [used] = self._vocabulary
-        return Words(self._codes[: self._end], bounds, counts, hashes[:used])
+        plain = plain[:0] if self._unit == _WORDS else plain[1:]
+        return Words(self._codes[: self._end], bounds, counts[1:], hashes[:used], plain)
 
 
-def split(texts: Texts) -> Words:
-    splitter = Splitter(int(texts.sizes.sum()))
+def split(texts: Texts, unit: Unit = "words") -> Words:
+    splitter = Splitter(int(texts.sizes.sum()), unit)
     splitter.add(texts)
     return splitter.words()

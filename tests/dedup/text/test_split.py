@@ -9,57 +9,70 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sixnd.dedup.text.alphabet import decompose
 from sixnd.dedup.text.shingles import Shingles
 from sixnd.dedup.text.split import Splitter, split
 from sixnd.dedup.text.texts import Texts
 from tests.dedup.reference import words_of
+from tests.dedup.text.units import UNITS, units_of
 
-AWKWARD = "aZ9 _\0\n中がｶﾞกำ\u0e48한ßİΣς½ﬁ㍿ﷺ😀\u0301\u0323\u0345\u0651\u064e\u0f73\u200d"
+AWKWARD = "aZ9 _\0\n中がｶﾞกำ\u0e48한ßİΣς½ﬁ㍿ﷺ😀\u0301\u0323\u0345\u0651\u064e\u0f73\u200d+≠…€\x1c\u2028"
 awkward_texts = st.text(st.sampled_from(AWKWARD), max_size=40)
 
 
-def hashes_of(texts, ngram):
+def hashes_of(texts, ngram, unit="words"):
     texts = texts if isinstance(texts, Texts) else Texts.of_strings(texts)
-    shingles = Shingles.of(split(texts), ngram)
+    shingles = Shingles.of(split(texts, unit), ngram)
     return [h.tolist() for h in np.split(shingles.hashes(), np.cumsum(shingles.sizes))[:-1]]
 
 
-def assert_one_hash_for_each_shingle(texts, ngram):
+def assert_one_hash_for_each_shingle(texts, ngram, unit):
+    counts = split(Texts.of_strings(texts), unit).word_counts
+    assert counts.tolist() == [len(words_of(text)) for text in texts]
     pairs = set()
-    for text, hashes in zip(texts, hashes_of(texts, ngram), strict=True):
-        words = words_of(text)
+    for text, hashes in zip(texts, hashes_of(texts, ngram, unit), strict=True):
+        words = units_of(text, unit)
         expected = [tuple(words[at : at + ngram]) for at in range(len(words) - ngram + 1)]
         assert len(hashes) == len(expected), ascii(text)
         pairs |= set(zip(expected, hashes, strict=True))
     assert len({shingle for shingle, _ in pairs}) == len({h for _, h in pairs}) == len(pairs)
 
 
-@settings(max_examples=300)
+@pytest.mark.parametrize("unit", UNITS)
+@settings(max_examples=200)
 @given(st.lists(awkward_texts | st.text(max_size=20), max_size=5), st.integers(1, 4))
-def test_any_text_and_its_plain_spelling(texts, ngram):
-    assert_one_hash_for_each_shingle(texts + [" ".join(words_of(t)) for t in texts], ngram)
+def test_any_text_and_its_plain_spelling(unit, texts, ngram):
+    plain = [" ".join(units_of(text, unit)) for text in texts]
+    assert_one_hash_for_each_shingle(texts + plain, ngram, unit)
 
 
-def test_every_character_that_folding_changes_or_moves():
+@pytest.mark.parametrize("unit", UNITS)
+def test_every_ascii_character_alone_and_beside_others(unit):
+    texts = [f"{c}x{c}{c}9{end}" for c in map(chr, range(128)) for end in ("", "é")]
+    assert_one_hash_for_each_shingle(texts, 1, unit)
+
+
+@pytest.mark.parametrize("unit", ["words", "symbols"])
+def test_every_character_that_folding_changes_or_moves(unit):
     characters = [
         character
         for character in map(chr, range(sys.maxunicode + 1))
         if unicodedata.combining(character)
-        or unicodedata.decomposition(character)
+        or not unicodedata.is_normalized("NFKD", character)
         or character.casefold() != character
     ]
-    assert_one_hash_for_each_shingle([f"a{c}b 中{c}\u0301x" for c in characters], 1)
+    texts = [f"a{c}b 中{c}\u0301x" for c in characters]
+    assert_one_hash_for_each_shingle(["".join(characters), *texts], 1, unit)
 
 
-def test_words_of_every_length_at_every_alignment():
+@pytest.mark.parametrize("unit", ["words", "symbols"])
+def test_words_of_every_length_at_every_alignment(unit):
     texts = [
         f"{'.' * gap}{'Ab' * 40:.{size}}{end}"
         for gap in range(66)
         for size in range(50)
         for end in ("", "é", "!x")
     ]
-    assert_one_hash_for_each_shingle(texts, 1)
+    assert_one_hash_for_each_shingle(texts, 1, unit)
 
 
 @pytest.mark.parametrize(
@@ -84,9 +97,15 @@ def test_a_sliced_array_of_any_layout_with_nulls(kind):
     ]
 
 
-@pytest.mark.parametrize("gap", range(2040, 2050))
-def test_a_word_across_two_stretches_is_one_word(gap):
-    assert hashes_of(["." * gap + "across it"], 1) == hashes_of(["across it"], 1)
+@pytest.mark.parametrize("unit", UNITS)
+def test_a_word_across_two_stretches_is_one_word(unit):
+    texts = [" " * gap + "€acroßé+it" for gap in range(2025, 2050)]
+    assert_one_hash_for_each_shingle(texts, 1, unit)
+
+
+def test_the_plain_rule_gives_known_units():
+    assert units_of("X_1 += É…", "symbols") == ["x", "_", "1", "+", "=", "e\u0301", ".", ".", "."]
+    assert units_of("Aß é!", "characters") == ["a", "s", "s", "e", "\u0301", "!"]
 
 
 def test_words_keep_their_hashes_once_the_vocabulary_is_full():
@@ -105,9 +124,9 @@ def test_a_known_word_takes_two_bytes():
     assert split(Texts.of_strings(["to be or not to be " * 50])).codes.nbytes == 600
 
 
-@given(awkward_texts)
-def test_decompose_is_nfkd(text):
-    assert decompose(text) == unicodedata.normalize("NFKD", text)
+@pytest.mark.parametrize("unit", UNITS)
+def test_a_text_that_decomposes_to_many_times_its_size(unit):
+    assert_one_hash_for_each_shingle(["before", "ﷺ" * 1000, "after"], 2, unit)
 
 
 def test_a_very_long_run_of_marks_is_ordered():
