@@ -4,7 +4,7 @@ The hashes can be had back exactly. A code is a place in the vocabulary, which t
 come. A word that finds the vocabulary full, or its slot taken, is a 0 followed by its whole hash.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -27,7 +27,8 @@ class Words:
     bounds: Array  # text i has codes[bounds[i]:bounds[i + 1]]
     counts: Array  # of each text's words, or of whatever unit it was split into
     vocabulary: Array  # word hashes by code
-    plain_counts: Array  # of each text's words under another unit; otherwise empty
+    # Of each text's words under another unit; otherwise empty.
+    plain_counts: Array = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @property
     def word_counts(self) -> Array:

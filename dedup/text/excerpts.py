@@ -9,6 +9,7 @@ from typing import overload
 import regex
 
 from sixnd.dedup.findings import Difference, Fragment
+from sixnd.dedup.settings import Unit
 from sixnd.dedup.text.scripts import UNSPACED
 
 LABEL_CHARS = 200
@@ -20,6 +21,7 @@ COMPARED_WORDS = 1_500
 
 # The rule's words, found before normalising so that they can be quoted as they were written.
 _WORD = rf"[{UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[\p{{M}}[[\p{{L}}\p{{N}}]--{UNSPACED}]]+"
+_UNITS = {"words": _WORD, "symbols": rf"{_WORD}|\S", "characters": r"\S"}
 _GAP = Fragment("gap", "")
 
 
@@ -37,7 +39,7 @@ def opening(text: str) -> str:
     return text if len(text) <= OPENING_CHARS else _head(text, OPENING_CHARS) + "…"
 
 
-def difference(removed: str, kept: str, changes: int = 6) -> Difference:
+def difference(removed: str, kept: str, changes: int = 6, unit: Unit = "words") -> Difference:
     """Mark the words in which two texts differ, at the first few places where they do."""
     if removed == kept:
         return Difference((Fragment("both", opening(removed)),), same_words=True, complete=True)
@@ -45,10 +47,10 @@ def difference(removed: str, kept: str, changes: int = 6) -> Difference:
     windows = [text[start : start + COMPARED_CHARS] for text in (removed, kept)]
     whole = max(len(removed), len(kept)) <= start + COMPARED_CHARS
 
-    pieces, complete = _align(windows, whole, _WORD, _fold)
+    pieces, complete = _align(windows, whole, _UNITS[unit], _fold)
     unmarked = complete and all(piece.kind == "both" for piece in pieces)
     # A symbol such as № becomes a word only once it is normalised.
-    same_words = unmarked and _words(windows[0]) == _words(windows[1])
+    same_words = unmarked and _units(windows[0], unit) == _units(windows[1], unit)
     if unmarked:
         pieces, complete = _align(windows, whole, rf"{_WORD}|(?s:.)", str)
 
@@ -63,17 +65,17 @@ def difference(removed: str, kept: str, changes: int = 6) -> Difference:
     return Difference(tuple(_abridge(shown, start > 0, not complete)), same_words, complete)
 
 
-def overlap(a: str, b: str, ngram: int) -> tuple[int, int]:
+def overlap(a: str, b: str, ngram: int, unit: Unit = "words") -> tuple[int, int]:
     """The shingles that two texts share, and that either has. For one pair: it needs no kernel."""
     ours, theirs = (
         set(zip(*(words[start:] for start in range(ngram)), strict=False))
-        for words in map(_words, (a, b))
+        for words in (_units(a, unit), _units(b, unit))
     )
     return len(ours & theirs), len(ours | theirs)
 
 
-def _words(text: str) -> list[str]:
-    return list(regex.findall(_WORD, _fold(text), regex.V1))
+def _units(text: str, unit: Unit) -> list[str]:
+    return list(regex.findall(_UNITS[unit], _fold(text), regex.V1))
 
 
 def _fold(word: str) -> str:

@@ -1,7 +1,7 @@
 """One or two texts, seen exactly as a run sees them."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,16 +13,20 @@ from sixnd.dedup.text.minhash import Permutations, signatures
 from sixnd.dedup.text.shingles import Shingles
 from sixnd.dedup.text.split import split
 from sixnd.dedup.text.texts import Texts
+from sixnd.display import Shown
+from sixnd.keywords import with_keywords
 
 if TYPE_CHECKING:
     from datasketch import MinHash
 
+_APPLY = ("unit", "ngram", "threshold", "exact_only", "preset", "bands", "rows", "seed")
+
 
 @dataclass(frozen=True)
-class CompareResult:
+class CompareResult(Shown):
     """Two texts' sets of shingles. Both similarities are 0 if either text has no shingle."""
 
-    words: tuple[int, int]
+    words: tuple[int, int]  # or whatever else the unit is
     shingles: tuple[int, int]  # distinct ones
     shared: int
     union: int
@@ -48,14 +52,16 @@ def _sketch(text: str, settings: DedupSettings) -> _Sketch:
             f"A text is not valid Unicode at character {error.start}. Convert it to UTF-8."
         ) from error
     count = banding_for(settings.threshold, settings).permutations
-    shingles = Shingles.of(split(texts), settings.ngram)
+    shingles = Shingles.of(split(texts, settings.unit), settings.ngram)
     minima = signatures(shingles, Permutations.draw(count, settings.seed))
     return _Sketch(int(shingles.counts[0]), np.unique(shingles.hashes()), minima[0, :count])
 
 
-def compare(first: str, second: str, settings: DedupSettings | None = None) -> CompareResult:
+def compare(
+    first: str, second: str, settings: DedupSettings | None = None, **options: Any
+) -> CompareResult:
     """Measure how similar two texts are: exactly, and as MinHash estimates it."""
-    settings = settings or DedupSettings()
+    settings = with_keywords(DedupSettings, settings, options, only=_APPLY)
     a, b = _sketch(first, settings), _sketch(second, settings)
     sizes = len(a.hashes), len(b.hashes)
     shared = len(np.intersect1d(a.hashes, b.hashes, assume_unique=True))
@@ -74,7 +80,7 @@ def compare(first: str, second: str, settings: DedupSettings | None = None) -> C
     )
 
 
-def minhash(text: str, settings: DedupSettings | None = None) -> "MinHash":
+def minhash(text: str, settings: DedupSettings | None = None, **options: Any) -> "MinHash":
     """The signature that a run with these settings gives the text, as a `datasketch.MinHash`.
 
     Compare it only with others from this function: datasketch's own hash of a shingle differs.
@@ -86,6 +92,6 @@ def minhash(text: str, settings: DedupSettings | None = None) -> "MinHash":
         raise DedupError(
             'minhash() needs datasketch 2: run pip install ".[datasketch]" in a clone of sixnd.'
         ) from error
-    settings = settings or DedupSettings()
+    settings = with_keywords(DedupSettings, settings, options, only=_APPLY)
     signature = _sketch(text, settings).signature
     return MinHash(seed=settings.seed, hashvalues=signature, scheme="affine32")

@@ -15,7 +15,9 @@ from sixnd.dedup.text.texts import Texts
 from tests.dedup.reference import words_of
 from tests.dedup.text.units import UNITS, units_of
 
-AWKWARD = "aZ9 _\0\n中がｶﾞกำ\u0e48한ßİΣς½ﬁ㍿ﷺ😀\u0301\u0323\u0345\u0651\u064e\u0f73\u200d+≠…€\x1c\u2028"
+AWKWARD = (
+    "aZ9 _\0\n中がｶﾞกำ\u0e48한ßİΣς½ﬁ㍿ﷺ😀\u0301\u0323\u0345\u0651\u064e\u0f73\u200d+≠…€\x1c\u2028"
+)
 awkward_texts = st.text(st.sampled_from(AWKWARD), max_size=40)
 
 
