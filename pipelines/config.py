@@ -3,16 +3,15 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from sixnd.budget import BudgetSettings
 from sixnd.dedup.settings import PRESETS, DedupSettings
+from sixnd.keywords import Settings, describe_invalid, flag_name
 from sixnd.pipelines.config_file import ConfigFile, read_config_file
-from sixnd.pipelines.errors import PipelineError, describe_invalid, flag_name
-
-Settings = TypeVar("Settings", bound=BaseModel)
+from sixnd.pipelines.errors import PipelineError
 
 _COMPUTE = ("flops", "spend", "fill_deadline")
 _FAILURES = ("mtbf_gpu_hours", "checkpoint_seconds", "restart_seconds")
@@ -52,10 +51,11 @@ def overridden(stored: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str,
 class Choices:
     """What a file and the flags over it ask for. An error names whichever of the two is wrong."""
 
-    def __init__(self, path: str | None, flags: Mapping[str, Any]) -> None:
+    def __init__(self, path: str | None, flags: Mapping[str, Any], corpus: bool = True) -> None:
+        """With no `corpus` to count them in, the file may give the tokens."""
         self._path = path
         self._flags = {name: value for name, value in flags.items() if value is not None}
-        self._file = ConfigFile({}, {}) if path is None else read_config_file(path)
+        self._file = ConfigFile({}, {}) if path is None else read_config_file(path, corpus)
         self._values = overridden(self._file.values, self._flags)
         self.inputs: tuple[str, ...] = tuple(self._values.get("inputs", ()))
         self.out: str | None = self._values.get("out")

@@ -29,7 +29,7 @@ class ConfigFile:
     keys: dict[str, str]  # each option as the file spells it
 
 
-def read_config_file(path: str) -> ConfigFile:
+def read_config_file(path: str, corpus: bool) -> ConfigFile:
     """Check the keys, and the kinds of value that no settings model will check."""
     is_report = path.lower().endswith(".json") or os.path.isdir(path)
     document, base = _read_report(path) if is_report else _read_toml(path)
@@ -37,7 +37,7 @@ def read_config_file(path: str) -> ConfigFile:
     keys: dict[str, str] = {}
     for table, key, value in _entries(document):
         name, spelt = key.replace("-", "_"), f"{table}.{key}" if table else key
-        if problem := _misplaced(table, name) or _mistyped(name, value):
+        if problem := _misplaced(table, name, corpus) or _mistyped(name, value):
             raise PipelineError(f"{path}: {spelt}: {problem}")
         if name in keys:
             raise PipelineError(f"{path}: {spelt}: already set as {keys[name]}; keep one of them")
@@ -83,8 +83,8 @@ def _entries(document: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
             yield "", key, value
 
 
-def _misplaced(table: str, name: str) -> str | None:
-    if name == "tokens":
+def _misplaced(table: str, name: str, corpus: bool) -> str | None:
+    if name == "tokens" and corpus:
         return "the corpus's own count is used; to read more or less of it, set epochs"
     if name in _TABLES:
         return f"this is a heading, written [{name}]"
@@ -95,7 +95,7 @@ def _misplaced(table: str, name: str) -> str | None:
         return f"it belongs under [{home}]" if table not in ("", home) else None
     if name.startswith("no_") and name[3:] in _SWITCHES:
         return f"there is no such key; write {name[3:]} = false"
-    known = {*_FIELDS, *_COMMAND_KEYS, *_TABLES} - {"tokens"}
+    known = {*_FIELDS, *_COMMAND_KEYS, *_TABLES} - ({"tokens"} if corpus else set())
     if nearest := get_close_matches(name.lower(), known, n=1):
         return f"there is no such key; did you mean {nearest[0]}?"
     return (

@@ -9,6 +9,8 @@ from sixnd.budget import Budget, BudgetError, BudgetSettings, check, estimate
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.result import DedupResult
 from sixnd.dedup.settings import DedupSettings
+from sixnd.display import Rows, Shown
+from sixnd.keywords import check_keywords, with_keywords
 from sixnd.pipelines.errors import PipelineError
 from sixnd.pipelines.version import VERSION
 
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class RunResult:
+class RunResult(Shown):
     """What survived, and what training on it costs.
 
     A few budget settings prove impossible only once D is known. The dedup stands all the same:
@@ -29,7 +31,22 @@ class RunResult:
     dedup: DedupResult
     budget: Budget | None
     budget_error: str | None = None
-    _directory: str = field(default_factory=os.getcwd, repr=False, compare=False)
+    _directory: str = field(default_factory=os.getcwd, compare=False)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Those of the dedup, then those of the budget or the reason why there is none."""
+        of_budget = self.budget.warnings if self.budget else filter(None, [self.budget_error])
+        return (*self.dedup.warnings, *of_budget)
+
+    def _headline(self) -> dict[str, object]:
+        figures: dict[str, object] = {"dedup.tokens.kept": self.dedup.tokens.kept}
+        if self.budget:
+            figures |= {"budget.days": self.budget.days, "budget.cost_usd": self.budget.cost_usd}
+        return figures
+
+    def _tables(self) -> list[tuple[str, Rows]]:
+        return [*self.dedup._tables(), *(self.budget._tables() if self.budget else ())]
 
     def to_dict(self) -> dict[str, Any]:
         """The content of report.json."""
@@ -95,11 +112,16 @@ def run(
     *,
     progress: Progress | None = None,
     client: "Client | None" = None,
+    **options: Any,
 ) -> RunResult:
     """Deduplicate files, folders or globs, and budget a run on the tokens that survive.
 
     With `out`, write the survivors, the removal table and the reports there. With a Dask `client`,
     run on its cluster. Raises DedupError or BudgetError for anything that the user can mend.
+    Any setting of either kind may be given as a keyword, such as `threshold=0.7, params="7B"`.
     """
-    dedup, budget = dedup or DedupSettings(), budget or BudgetSettings()
+    check_keywords(options, [*DedupSettings.model_fields, *BudgetSettings.model_fields])
+    of_budget = {name: options.pop(name) for name in BudgetSettings.model_fields if name in options}
+    dedup = with_keywords(DedupSettings, dedup, options)
+    budget = with_keywords(BudgetSettings, budget, of_budget)
     return execute(inputs, out, dedup, budget, progress or Progress(), client)

@@ -1,14 +1,17 @@
 """Exact token counts: no special tokens, truncation, padding or dropout."""
 
 import json
+import logging
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,13 +20,20 @@ import xxhash
 
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.kernels.arrays import Array
+from sixnd.dedup.progress import Progress
 from sixnd.dedup.settings import WORDS
 from sixnd.dedup.storage.folder import Folder
+from sixnd.dedup.work.fingerprint import NOT_IN_KEY
+
+Counter = Callable[[list[str]], list[int]]
 
 _FILE_NAME = "tokenizer.json"
-_compiled: dict[str, tokenizers.CompiledTokenizer] = {}
+# transformers holds tokenizers at 0.23, which gives the same counts through another interface.
+_BEFORE_1_0 = not hasattr(tokenizers.Tokenizer, "compile")
+_counters: dict[str, Counter] = {}
 _thread_limits: list[int] = []
 _changing = threading.Lock()
+_not_yet_said = threading.Lock()
 
 
 def _without_dropout(definition: str) -> str:
@@ -35,77 +45,8 @@ def _without_dropout(definition: str) -> str:
     return json.dumps(parsed)
 
 
-def _compile(checksum: str, definition: bytes) -> tokenizers.CompiledTokenizer:
-    """Compile once in each process, and keep only the latest."""
-    with _changing:
-        if checksum not in _compiled:
-            text = _without_dropout(definition.decode("utf-8-sig"))
-            tokenizer = tokenizers.Tokenizer.from_str(text)
-            tokenizer.truncation = tokenizer.padding = None
-            _compiled.clear()
-            _compiled[checksum] = tokenizer.compile()
-        return _compiled[checksum]
-
-
-@dataclass(frozen=True)
-class Tokenizer:
-    """A tokenizer that is known to load. Workers get it from the driver, never from the Hub."""
-
-    checksum: str
-    definition: bytes = field(repr=False)
-
-    def count(self, arrays: Iterable[pa.Array], wanted: Array) -> Array:
-        """The tokens of the wanted rows of the arrays, taken end to end; 0 for the others."""
-        compiled = _compile(self.checksum, self.definition)
-        counts, start = np.zeros(len(wanted), np.int64), 0
-        for array in arrays:
-            here = wanted[start : start + len(array)]
-            texts = list(compress(array.to_pylist(), here.tolist()))
-            try:
-                with one_thread_each():
-                    encodings = compiled.encode_batch(texts, add_special_tokens=False)
-            except ValueError as error:
-                raise InputError(f"--tokenizer cannot encode a text: {error}") from error
-            counts[start : start + len(array)][here] = list(map(len, encodings))
-            start += len(array)
-        return counts
-
-
-def _definition(name: str) -> bytes:
-    if "://" in name:
-        folder, _, file = name.rpartition("/")
-        if (content := Folder(folder).read(file)) is None:
-            raise FileNotFoundError("there is no such file")
-        return content
-    path = Path(name).expanduser()
-    if (path / _FILE_NAME).exists():
-        path /= _FILE_NAME
-    elif not (path.is_file() or path.suffix == ".json" or os.path.isabs(path) or name[0] == "."):
-        from huggingface_hub import hf_hub_download
-
-        path = Path(hf_hub_download(name, _FILE_NAME))
-    return path.read_bytes()
-
-
-def load_tokenizer(name: str) -> Tokenizer | None:
-    """Load a file, a folder's file or a Hub repository's. None stands for the rule's words."""
-    if name == WORDS:
-        return None
-    try:
-        definition = _definition(name)
-        checksum = xxhash.xxh3_128_hexdigest(definition)
-        _compile(checksum, definition)
-    except Exception as error:  # the Hub client's errors have no common base
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise InputError(
-            f"Cannot load the tokenizer {name!r}: {cause}. Give --tokenizer a local "
-            f"{_FILE_NAME}, or {WORDS}, which counts words and needs no download."
-        ) from error
-    return Tokenizer(checksum, definition)
-
-
 @contextmanager
-def one_thread_each() -> Iterator[None]:
+def _one_thread_each() -> Iterator[None]:
     """The run's own workers fill the cores, so tokenizers' pool would only crowd them."""
     with _changing:
         _thread_limits.append(tokenizers.get_max_threads())
@@ -115,3 +56,105 @@ def one_thread_each() -> Iterator[None]:
     finally:
         with _changing:  # the last to leave puts back what the first found
             tokenizers.set_max_threads(_thread_limits.pop())
+
+
+def _count(compiled: "tokenizers.CompiledTokenizer", texts: list[str]) -> list[int]:
+    with _one_thread_each():
+        return list(map(len, compiled.encode_batch(texts, add_special_tokens=False)))
+
+
+def _count_before_1_0(tokenizer: Any, texts: list[str]) -> list[int]:
+    """A batch of one text gives up the GIL, stays on this thread, and holds one large encoding."""
+    encode = partial(tokenizer.encode_batch_fast, add_special_tokens=False)
+    return [len(encode([text])[0]) for text in texts]
+
+
+def _counter(checksum: str, definition: bytes) -> Counter:
+    """Build it once in each process, and keep only the latest."""
+    with _changing:
+        if checksum not in _counters:
+            text = _without_dropout(definition.decode("utf-8-sig"))
+            tokenizer: Any = tokenizers.Tokenizer.from_str(text)
+            _counters.clear()
+            if _BEFORE_1_0:
+                tokenizer.no_truncation()
+                tokenizer.no_padding()
+                _counters[checksum] = partial(_count_before_1_0, tokenizer)
+            else:
+                tokenizer.truncation = tokenizer.padding = None
+                _counters[checksum] = partial(_count, tokenizer.compile())
+        return _counters[checksum]
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """A tokenizer that is known to load. Workers get it from the driver, never from the Hub."""
+
+    checksum: str  # of `definition`, which is its tokenizer.json
+    definition: bytes = field(repr=False, metadata=NOT_IN_KEY)
+
+    def count(self, arrays: Iterable[pa.Array], wanted: Array) -> Array:
+        """The tokens of the wanted rows of the arrays, taken end to end; 0 for the others."""
+        counter = _counter(self.checksum, self.definition)
+        counts, start = np.zeros(len(wanted), np.int64), 0
+        for array in arrays:
+            here = wanted[start : start + len(array)]
+            texts = list(compress(array.to_pylist(), here.tolist()))
+            try:
+                counts[start : start + len(array)][here] = counter(texts)
+            except MemoryError:
+                raise
+            except Exception as error:  # 0.23 raises nothing narrower
+                raise InputError(f"--tokenizer cannot encode a text: {error}") from error
+            start += len(array)
+        return counts
+
+
+def _definition(name: str) -> bytes:
+    if "://" in name:
+        url = name if name.endswith(".json") else f"{name.rstrip('/')}/{_FILE_NAME}"
+        folder, _, file = url.rpartition("/")
+        if (content := Folder(folder).read(file)) is None:
+            raise FileNotFoundError(f"there is no file {url}")
+        return content
+    path = Path(name).expanduser()
+    if path.is_dir():
+        if not (path / _FILE_NAME).is_file():
+            raise FileNotFoundError(f"that folder has no {_FILE_NAME}")
+        path /= _FILE_NAME
+    elif not (path.is_file() or path.suffix == ".json" or os.path.isabs(path) or name[0] == "."):
+        from huggingface_hub import hf_hub_download
+
+        path = Path(hf_hub_download(name, _FILE_NAME))
+    return path.read_bytes()
+
+
+def _say_once_that_it_is_slow(progress: Progress | None) -> None:
+    if not _not_yet_said.acquire(blocking=False):
+        return
+    # A caller who takes no notes would wait without knowing why.
+    listens = progress is not None and type(progress).note is not Progress.note
+    (progress.note if progress and listens else logging.getLogger("sixnd").warning)(
+        f"tokenizers {tokenizers.__version__} gives the same counts as 1.0, but is tens of times "
+        "slower. If transformers holds it back, give sixnd an environment of its own: "
+        "`pipx install .` or `uv tool install .` in its clone."
+    )
+
+
+def load_tokenizer(name: str, progress: Progress | None = None) -> Tokenizer | None:
+    """Load a file, a folder's file or a Hub repository's. None stands for the rule's words."""
+    if name == WORDS:
+        return None
+    try:
+        definition = _definition(name)
+        checksum = xxhash.xxh3_128_hexdigest(definition)
+        _counter(checksum, definition)
+    except Exception as error:  # the Hub client's errors have no common base
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        raise InputError(
+            f"Cannot load the tokenizer {name!r}: {cause}. Give --tokenizer a local "
+            f"{_FILE_NAME}, or {WORDS}, which counts words and needs no download."
+        ) from error
+    if _BEFORE_1_0:
+        _say_once_that_it_is_slow(progress)
+    return Tokenizer(checksum, definition)

@@ -1,8 +1,9 @@
-"""A `pyarrow.Table` or a `datasets.Dataset` in, and the same type out."""
+"""Rows in memory in, and the same type out. They pass through the engine as Arrow files."""
 
+import json
 import os
+import re
 import shutil
-import sys
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -12,19 +13,22 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from sixnd.dedup.corpus import Shard
-from sixnd.dedup.corpus.batches import without_views
-from sixnd.dedup.corpus.columns import check_schema, locate
+from sixnd.dedup.corpus.columns import check_schema
 from sixnd.dedup.corpus.survey import input_columns
 from sixnd.dedup.errors import InputError, StorageError
 from sixnd.dedup.job import deduplicate
-from sixnd.dedup.kernels.arrays import Array, from_numpy, to_numpy
+from sixnd.dedup.kernels.arrays import Array, to_numpy
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.result import DedupResult
 from sixnd.dedup.settings import DedupSettings
 from sixnd.dedup.storage.folder import Folder
+from sixnd.dedup.tools.frames import Frame, frame_of, holding, is_a
+from sixnd.display import Rows, Shown
+from sixnd.keywords import with_keywords
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -33,52 +37,69 @@ Data = TypeVar("Data")
 
 _SHARD = "table.arrow"
 _IN_MESSAGES = "the table"
-_BATCH_ROWS = 1024
+_FOR_FILES_ONLY = ("format", "delimiter", "whole_files", "separator", "skip_bad_rows")
+_SPLIT_NAME = re.compile(r"[^\W_][\w.-]*")
 
 
 @dataclass(frozen=True)
-class TableResult(Generic[Data]):
-    """`removed` is the removal table; its `row` and `kept_row` count the rows as they came in."""
+class TableResult(Shown, Generic[Data]):
+    """`removed` is the removal table; its `row` and `kept_row` count the rows as they came in.
+
+    For a `DatasetDict`, its `shard` and `kept_shard` name the splits.
+    """
 
     survivors: Data
     removed: pa.Table
     dedup: DedupResult
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.dedup.warnings
 
-def _is_dataset(data: object) -> bool:
-    # Whoever has a Dataset has imported `datasets`, which takes a second.
-    return "datasets" in sys.modules and isinstance(data, sys.modules["datasets"].Dataset)
+    def _headline(self) -> dict[str, object]:
+        return {f"dedup.{name}": value for name, value in self.dedup._headline().items()}
 
-
-def _needed(schema: pa.Schema, settings: DedupSettings) -> list[str]:
-    """The top-level columns that the run looks at. No other is ever copied."""
-    columns = input_columns(settings)
-    check_schema(Shard(_IN_MESSAGES, _SHARD, "arrow", 0, ""), schema, columns)
-    found = filter(None, (locate(schema, name) for name in columns.names))
-    return list(dict.fromkeys(path[0] for path, _ in found))
+    def _tables(self) -> list[tuple[str, Rows]]:
+        return list(self.dedup._tables())
 
 
-def _write(data: Any, settings: DedupSettings, path: str) -> None:
-    if isinstance(data, pa.Table):
-        table = data.select(_needed(data.schema, settings))
-        schema, parts = table.schema, table.to_batches(_BATCH_ROWS)
-    else:
-        # Iterating follows the indices that select, shuffle and filter leave; `.data` does not.
-        view = data.with_format("arrow").select_columns(_needed(data.data.schema, settings))
-        schema, parts = view.data.schema, view.iter(_BATCH_ROWS)
-    with pa.OSFile(path, "wb") as sink, pa.ipc.new_stream(sink, schema) as writer:
-        for part in parts:
+def _refuse_file_settings(settings: DedupSettings) -> None:
+    for name in _FOR_FILES_ONLY:
+        if getattr(settings, name) != DedupSettings.model_fields[name].default:
+            raise InputError(
+                f"deduplicate_table cannot apply {name}, which is for files. Leave it out, or give "
+                "the files to deduplicate()."
+            )
+
+
+def _write(frame: Frame, settings: DedupSettings, folder: Folder, split: str | None = None) -> None:
+    """Only the columns that the run looks at are copied."""
+    columns, schema = input_columns(settings), frame.schema()
+    needed = holding(schema.names, columns.names)
+    given = [pa.field(name, pa.string()) for name in ("config", "split") if split]
+    seen = pa.schema([*schema, *(field for field in given if field.name not in schema.names)])
+    label = f"the split {split}" if split else _IN_MESSAGES
+    check_schema(Shard(label, _SHARD, "arrow", 0, ""), seen, columns)
+    with (
+        folder.landing(_SHARD) as path,
+        pa.OSFile(path, "wb") as sink,
+        pa.ipc.new_stream(sink, pa.schema(map(schema.field, needed))) as writer,
+    ):
+        for part in frame.batches(needed):
             writer.write(part)
 
 
-def _choose(data: Any, kept: Array) -> Any:
-    if not isinstance(data, pa.Table):
-        return data.select(np.flatnonzero(kept), keep_in_memory=True)
-    # Arrow cannot filter view arrays.
-    plain = pa.schema(map(without_views, data.schema), data.schema.metadata)
-    if plain.equals(data.schema):
-        return data.filter(from_numpy(kept))
-    return data.cast(plain).filter(from_numpy(kept)).cast(data.schema)
+def _write_splits(frames: dict[str, Frame], settings: DedupSettings, folder: Folder) -> None:
+    """As `DatasetDict.save_to_disk` lays them out, so that the rules for splits on disk apply."""
+    if not frames:
+        raise InputError("The DatasetDict has no splits.")
+    for split, frame in frames.items():
+        if not _SPLIT_NAME.fullmatch(split):
+            raise InputError(f"Rename the split {split!r}: use letters, digits, and _ inside.")
+        _write(frame, settings, folder / split, split)
+        state = {"_data_files": [{"filename": _SHARD}]}
+        (folder / split).write("state.json", json.dumps(state).encode())
+    folder.write("dataset_dict.json", json.dumps({"splits": [*frames]}).encode())
 
 
 @contextmanager
@@ -104,37 +125,65 @@ def _removal_table(out: Folder, result: DedupResult) -> pa.Table:
     return pa.concat_tables(pq.ParquetFile(pa.BufferReader(part)).read() for part in parts)
 
 
+def _by_split(removed: pa.Table) -> pa.Table:
+    for name in ("shard", "kept_shard"):
+        splits = pc.replace_substring(removed[name].cast(pa.string()), f"/{_SHARD}", "")
+        removed = removed.set_column(removed.schema.get_field_index(name), name, splits)
+    return removed
+
+
+def _survivors(frame: Frame, removed_rows: Array) -> Any:
+    kept = np.ones(len(frame.data), np.bool_)
+    kept[removed_rows] = False
+    return frame.choose(kept)
+
+
 def deduplicate_table(
     data: Data,
     settings: DedupSettings | None = None,
     *,
     progress: Progress | None = None,
     client: "Client | None" = None,
+    **options: Any,
 ) -> TableResult[Data]:
-    """Deduplicate a `pyarrow.Table` or a `datasets.Dataset`, and keep its schema or features.
+    """Deduplicate rows that are in memory, and return the survivors as the same type.
 
-    The columns that the settings name pass through a temporary folder, inside `work_dir` if that
-    is set, which is deleted however the call ends.
+    Takes a `pyarrow.Table`, a pandas or Polars `DataFrame`, a `Dataset`, a list of strings, or a
+    `DatasetDict`, whose validation and test splits are held out. Any setting may be given as a
+    keyword. The columns that the settings name pass through a temporary folder, inside `work_dir`
+    if that is set, which is deleted however the call ends.
     """
-    if not isinstance(data, pa.Table) and not _is_dataset(data):
-        raise TypeError(
-            f"deduplicate_table takes a pyarrow.Table or a datasets.Dataset, not "
-            f"{type(data).__name__}; give one split of a DatasetDict, convert a data frame with "
-            "pyarrow.table(frame), or give paths to deduplicate()"
-        )
-    settings = settings or DedupSettings()
+    settings = with_keywords(DedupSettings, settings, options)
+    _refuse_file_settings(settings)
+    names = input_columns(settings).names
+    given: Any = data
+    has_splits = is_a(data, "datasets", "DatasetDict")
+    parts = given.items() if has_splits else [("", data)]
+    frames = {str(split): frame_of(part, names) for split, part in parts}
     with _temporary_folder(settings.work_dir) as folder:
-        with folder.landing(_SHARD) as path:
-            _write(data, settings, path)
-        shard, out = (folder / _SHARD).url, folder / "out"
-        inside = settings.model_copy(update={"work_dir": (folder / "work").url})
+        if has_splits:
+            _write_splits(frames, settings, source := folder / "splits")
+        else:
+            _write(frames[""], settings, folder)
+            source = folder / _SHARD
+        out, inside = (
+            folder / "out",
+            settings.model_copy(update={"work_dir": (folder / "work").url}),
+        )
         try:
-            result = deduplicate(shard, out.url, inside, progress=progress, client=client)
+            result = deduplicate(source.url, out.url, inside, progress=progress, client=client)
         except InputError as error:
-            raise InputError(str(error).replace(shard, _IN_MESSAGES)) from error
+            message = re.sub(f"{re.escape(source.url)}/(.+?)/{_SHARD}", r"the split \1", str(error))
+            raise InputError(message.replace(source.url, _IN_MESSAGES)) from error
         removed = _removal_table(out, result)
-    kept = np.ones(result.documents.input, np.bool_)
-    kept[to_numpy(removed["row"])] = False
+    if has_splits:
+        removed = _by_split(removed)
+        survivors = type(given)()
+        for split, frame in zip(given, frames.values(), strict=True):
+            rows = removed["row"].filter(pc.equal(removed["shard"], str(split)))
+            survivors[split] = _survivors(frame, to_numpy(rows))
+    else:
+        survivors = _survivors(frames[""], to_numpy(removed["row"]))
     shards = tuple(s if s.reference else replace(s, url="") for s in result.shards)
     result = replace(result, inputs=(), shards=shards, files=(), settings=settings)
-    return TableResult(_choose(data, kept), removed, result)
+    return TableResult(survivors, removed, result)

@@ -1,11 +1,16 @@
 import json
+import threading
 
 import pytest
 import tokenizers
 
+from sixnd.dedup import Progress
 from sixnd.dedup.errors import InputError
+from sixnd.dedup.text import tokens
 from tests.dedup.harness import run
 from tests.dedup.reference import read_rows, write_texts
+
+max_threads = getattr(tokenizers, "get_max_threads", lambda: None)  # new in 1.0
 
 # Merges "ab" and nothing else, and asks for all that a count must ignore.
 DEFINITION = {
@@ -39,12 +44,12 @@ def test_counts_ignore_truncation_padding_special_tokens_and_dropout(tmp_path, e
     write_texts(
         tmp_path / "in", ["ab ab ba aab", "", None, "ab ab ba aab", "ab AB ba aab"[::-1].lower()], 2
     )
-    threads = tokenizers.get_max_threads()
+    threads = max_threads()
     result = run(tmp_path / "in", tmp_path / "out", tokenizer=tmp_path / name, extra_tokens=100)
     # "baa ab ba ba" is 3 + 1 + 2 + 2 tokens.
     assert (result.tokens.kept, result.tokens.exact) == (106 + 100 + 108, 106)
     assert [row["tokens"] for row in read_rows(tmp_path / "out/removed")] == [106]
-    assert tokenizers.get_max_threads() == threads
+    assert max_threads() == threads
 
 
 @pytest.mark.parametrize("content", [None, "{}", "not json"])
@@ -58,3 +63,27 @@ def test_a_tokenizer_that_does_not_load_stops_the_run_before_any_work(tmp_path, 
             tokenizer=tmp_path / "tokenizer.json",
         )
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["model", "owner/model", "./model"])
+def test_a_folder_without_a_tokenizer_is_named_as_such(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).mkdir(parents=True)
+    with pytest.raises(InputError, match=r"that folder has no tokenizer\.json"):
+        tokens.load_tokenizer(name)
+
+
+@pytest.mark.parametrize("listening", [True, False])
+def test_only_the_old_library_is_called_slow_and_once(tmp_path, monkeypatch, caplog, listening):
+    class Noting(Progress):
+        def note(self, message):
+            notes.append(message)
+
+    notes = []
+    monkeypatch.setattr(tokens, "_not_yet_said", threading.Lock())
+    (tmp_path / "tokenizer.json").write_text(json.dumps(DEFINITION))
+    for _ in range(2):
+        tokens.load_tokenizer(str(tmp_path), Noting() if listening else Progress())
+    said, unsaid = (notes, caplog.messages) if listening else (caplog.messages, notes)
+    expected = [True] if tokenizers.__version__.startswith("0.") else []
+    assert (["pipx install" in message for message in said], unsaid) == (expected, [])

@@ -1,4 +1,6 @@
 import datasets
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -101,8 +103,67 @@ def test_errors_speak_of_the_table(columns, message):
 
 
 def test_other_types_are_refused():
-    with pytest.raises(TypeError, match="not DatasetDict"):
-        deduplicate_table(datasets.DatasetDict())
+    with pytest.raises(TypeError, match=r"not str; give paths to deduplicate\(\)"):
+        deduplicate_table("shards/")
+
+
+def test_a_pandas_frame_keeps_its_index_and_whatever_its_other_columns_hold():
+    columns = {"text": [*TEXTS[:4], float("nan")], 7: [object(), 1, "a", {}, None]}
+    frame = pd.DataFrame(columns | {"score": [1, 1, 2, 0, 0]}, index=[9, 9, 3, 2, 1])
+    result = deduplicate_table(frame, WORDS, keep="max:score")
+    pd.testing.assert_frame_equal(result.survivors, frame.iloc[[1, 2, 4]])
+    assert (result.removed["row"].to_pylist(), result.dedup.documents.null) == ([0, 3], 1)
+
+
+def test_a_polars_frame_keeps_its_types():
+    columns = {"doc": [{"body": text} for text in TEXTS], "site": ["a", "a", "a", "b", "b"]}
+    frame = pl.DataFrame(columns, schema_overrides={"site": pl.Categorical})
+    survivors = deduplicate_table(frame, WORDS, text_column="doc.body", within="site").survivors
+    assert (survivors.schema, survivors.rows()) == (frame.schema, frame[[0, 1, 3, 4]].rows())
+
+
+@pytest.mark.parametrize(
+    ("texts", "kept"), [(TEXTS, [*TEXTS[:2], None]), ([], []), (("a",) * 2, ("a",))]
+)
+def test_a_list_of_texts(texts, kept):
+    assert deduplicate_table(texts, tokenizer="words").survivors == kept
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (["a", 1], {}, "The list of texts cannot be read"),
+        (["\ud800"], {}, "valid Unicode"),
+        (["a"], {"within": "site"}, "no column 'site'"),
+        (pd.DataFrame({"text": ["a", 1]}), {}, "Column 'text' of the table cannot be read"),
+        (pd.DataFrame({"body": ["a"], "n": [1]}), {}, "Its columns are: body, n"),
+        (["a"], {"whole_files": True}, "cannot apply whole_files"),
+        (["a"], {"separator": ""}, "cannot apply separator"),
+        (datasets.DatasetDict(), {}, "no splits"),
+    ],
+)
+def test_what_cannot_be_done_is_refused_by_name(data, options, message):
+    with pytest.raises(DedupError, match=message):
+        deduplicate_table(data, WORDS, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "train", "test", "twins", "tokens"),
+    [
+        ({}, [TEXTS[0]], [TEXTS[1]] * 2, [("train", 1, "test"), ("train", 2, "train")], 4),
+        ({"within": "split"}, TEXTS[:2], [TEXTS[1]] * 2, [("train", 2, "train")], 7),
+    ],
+)
+def test_a_dataset_dicts_test_split_is_held_out(options, train, test, twins, tokens):
+    splits = {"train": TEXTS[:3], "test": [TEXTS[1]] * 2}
+    data = datasets.DatasetDict(
+        {n: datasets.Dataset.from_dict({"text": splits[n]}) for n in splits}
+    )
+    result = deduplicate_table(data, WORDS, **options)
+    assert isinstance(result.survivors, datasets.DatasetDict)
+    assert {n: s[:]["text"] for n, s in result.survivors.items()} == {"train": train, "test": test}
+    assert [(r["shard"], r["row"], r["kept_shard"]) for r in result.removed.to_pylist()] == twins
+    assert result.dedup.tokens.kept == tokens
 
 
 def test_an_interruption_leaves_nothing_in_the_work_folder(tmp_path):
