@@ -28,7 +28,8 @@ Verbose = Annotated[
     bool, typer.Option("--verbose", "-v", help="Print every table and formula, and every stage.")
 ]
 Quiet = Annotated[
-    bool, typer.Option("--quiet", "-q", help="Print only warnings and errors, and any --json.")
+    bool,
+    typer.Option("--quiet", "-q", help="Print no progress or summary; warnings and --json stay."),
 ]
 Inputs = Annotated[
     list[str] | None,

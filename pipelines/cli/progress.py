@@ -2,75 +2,110 @@
 
 import os
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from sixnd.dedup.progress import Progress
+from sixnd.dedup.settings import DedupSettings
 from sixnd.pipelines.cli import terminal
+from sixnd.pipelines.cli.steps import Step, Steps, steps_of
 
 if TYPE_CHECKING:
-    import rich.progress
+    from rich.console import Console, RenderableType
 
 _SECONDS_BETWEEN_LINES = 30
 
 
-class Lines(Progress):
-    """A line when a stage first starts, and one now and then while it lasts."""
-
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
-        self._started = self._printed = clock()
-        self._seen: set[str] = set()
-
-    def advance(self, stage: str, done: int, total: int) -> None:
-        now = self._clock()
-        if stage in self._seen and now - self._printed < _SECONDS_BETWEEN_LINES:
-            return
-        self._seen.add(stage)
-        self._printed = now
-        minutes, seconds = divmod(int(now - self._started), 60)
-        share = f": {done:,} of {total:,}" if done else ""
-        terminal.print_status(f"[{minutes // 60}:{minutes % 60:02}:{seconds:02}] {stage}{share}")
-
+class _Notes(Progress):
     def note(self, message: str) -> None:
         terminal.print_status(message)
 
 
-class _Bars(Progress):
-    def __init__(self, bars: "rich.progress.Progress") -> None:
-        self._bars = bars
-        self._tasks: dict[str, rich.progress.TaskID] = {}
+class Lines(_Notes):
+    """A line when a step starts, or if `verbose` a stage, and one now and then while it lasts."""
+
+    def __init__(self, steps: Steps, *, verbose: bool = False) -> None:
+        self._steps, self._verbose = steps, verbose
+        self._started = self._printed = steps.clock()
+        self._step: Step | None = None
 
     def advance(self, stage: str, done: int, total: int) -> None:
-        if stage not in self._tasks:
-            self._tasks[stage] = self._bars.add_task(stage, total=total)
-        elif not done:  # a sweep runs some stages once for each threshold
-            self._bars.reset(self._tasks[stage], total=total)
-        self._bars.update(self._tasks[stage], completed=done, total=total)
+        self._steps.advance(stage, done, total)
+        self._print(stage, at_once=self._verbose and not done)
+
+    def advance_bytes(self, stage: str, done: int, total: int) -> None:
+        self._steps.advance_bytes(stage, done, total)
+        self._print(stage, at_once=False)
+
+    def _print(self, stage: str, *, at_once: bool) -> None:
+        step, now = self._steps.current, self._steps.clock()
+        due = at_once or step is not self._step or now - self._printed >= _SECONDS_BETWEEN_LINES
+        if step is None or not due:
+            return
+        self._step, self._printed = step, now
+        minutes, seconds = divmod(int(now - self._started), 60)
+        line = f"[{minutes // 60}:{minutes % 60:02}:{seconds:02}] {step.name}"
+        line += f" ({stage})" if self._verbose else ""
+        figures = ", ".join(filter(None, (step.figures(now), self._steps.time_left(now))))
+        terminal.print_status(f"{line}: {figures}" if figures else line)
+
+
+class _Bars(Progress):
+    """Only takes notes of progress: a thread of rich's own draws it, a few times a second."""
+
+    def __init__(self, steps: Steps, console: "Console") -> None:
+        self._steps, self._console = steps, console
+
+    def advance(self, stage: str, done: int, total: int) -> None:
+        self._steps.advance(stage, done, total)
+
+    def advance_bytes(self, stage: str, done: int, total: int) -> None:
+        self._steps.advance_bytes(stage, done, total)
 
     def note(self, message: str) -> None:
-        self._bars.console.print(terminal.rich_text(message), soft_wrap=True)
+        self._console.print(terminal.rich_text(message), soft_wrap=True)
+
+    def __rich__(self) -> "RenderableType":
+        from rich.console import Group
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+
+        grid, now = Table.grid(padding=(0, 2)), self._steps.clock()
+        for step in self._steps.steps:
+            active = step is self._steps.current
+            grid.add_row(
+                terminal.rich_text(step.name, "bold" if active else "dim"),
+                ProgressBar(1, step.share, width=22, pulse=active and step.share in (0, 1)),
+                terminal.rich_text(step.figures(now)),
+            )
+        return Group(grid, terminal.rich_text(self._steps.time_left(now)))
 
 
 @contextmanager
-def shown_progress() -> Iterator[Progress]:
-    """The display that suits standard error. Bars are cleared when the block ends; notes stay."""
-    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        yield Lines()
-        return
-    from rich import progress as widgets
-    from rich.console import Console
+def shown_progress(
+    settings: DedupSettings | None = None,
+    out: str | None = None,
+    *,
+    verbose: bool = False,
+    quiet: bool = False,
+) -> Iterator[Progress]:
+    """The display that suits standard error. Bars are cleared when the block ends; notes stay.
 
-    with widgets.Progress(
-        widgets.TextColumn("{task.description}", markup=False),
-        widgets.BarColumn(),
-        widgets.MofNCompleteColumn(),
-        widgets.TimeRemainingColumn(elapsed_when_finished=True),
-        console=Console(stderr=True),
-        transient=True,
-        refresh_per_second=5,
-        redirect_stdout=False,
-    ) as bars:
-        yield _Bars(bars)
+    With the `settings` of a dedup run, its steps are known from the start, and so is the time left.
+    """
+    steps = Steps(steps_of(settings, writes=out is not None) if settings else [])
+    if quiet:
+        yield _Notes()
+    elif verbose or not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        yield Lines(steps, verbose=verbose)
+    else:
+        from rich.console import Console
+        from rich.live import Live
+
+        console = Console(stderr=True)
+        bars = _Bars(steps, console)
+        with Live(
+            bars, console=console, transient=True, refresh_per_second=5, redirect_stdout=False
+        ):
+            yield bars

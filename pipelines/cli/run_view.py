@@ -1,100 +1,191 @@
-"""Print a finished run in the terminal."""
+"""Print a finished run in the terminal: one screen, or with --verbose all of it."""
 
 import shlex
+from collections.abc import Iterator, Sequence
 
-from sixnd.budget.text.formatting import format_count
+from sixnd.budget import Budget
+from sixnd.budget.text.formatting import format_count, format_days, format_money, format_percent
 from sixnd.dedup.result import DedupResult
 from sixnd.pipelines.cli import terminal
-from sixnd.pipelines.cli.budget_view import print_budget, print_warnings
+from sixnd.pipelines.cli.budget_view import print_budget
 from sixnd.pipelines.errors import PipelineError
 from sixnd.pipelines.job import RunResult
+from sixnd.pipelines.report.blocks import Cell, Table
+from sixnd.pipelines.report.sections import answer, cost, held_out, sweep
+from sixnd.pipelines.report.wording import counted, share, shingles
 
-_FATES = {
-    "input": "Input",
-    "exact": "Exact copies",
-    "near": "Near duplicates",
-    "kept": "Kept",
-}
+SCREEN_LINES = 40  # warnings included
+
+_FIGURES = ("Documents", "", "Tokens", "")
 
 
-def print_run(result: RunResult, out: str | None, *, json: bool) -> None:
+def _details(result: DedupResult) -> list[Table]:
+    """The tables that lose their last rows when the screen is full. Add a new one here."""
+    tables = (
+        held_out.table(result),
+        _sweep(result),
+    )
+    return [table for table in tables if table]
+
+
+def print_run(
+    result: RunResult, out: str | None, *, json: bool, verbose: bool = False, quiet: bool = False
+) -> None:
     """The result on standard output and its warnings on standard error.
 
     Raises PipelineError, once all the rest is shown, if the budget could not be worked out.
     """
+    dedup, budget = result.dedup, result.budget
+    warnings = [*(budget.warnings if budget else ()), *dedup.warnings]
     if json:
         terminal.print_json(result.to_dict())
-        if result.budget:
-            print_warnings(result.budget)
-    else:
-        _print_dedup(result.dedup)
-        if result.budget:
-            terminal.print_line()
-            print_budget(result.budget)
+    elif verbose and not quiet:
+        _print([_accounts(dedup), *_details(dedup), _stages(dedup)])
         terminal.print_line()
-        _print_ending(result.dedup, out)
-    for warning in result.dedup.warnings:
+        if budget:
+            print_budget(budget)
+            terminal.print_line()
+            warnings = [*dedup.warnings]  # the budget has printed its own
+        _print([_ending(dedup, budget, out)])
+    elif not quiet:
+        _print(_screen(result, out, SCREEN_LINES - sum(map(terminal.warning_height, warnings))))
+    for warning in warnings:
         terminal.print_warning(warning)
     if result.budget_error:
-        source = f"--report {shlex.quote(out)}" if out else f"--tokens {result.dedup.tokens.kept}"
+        source = f"--report {shlex.quote(out)}" if out else f"--tokens {dedup.tokens.kept}"
         raise PipelineError(
             f"no budget: {result.budget_error}. The dedup is finished and need not be repeated: "
             f"try other options with `sixnd budget {source}`"
         )
 
 
-def _share(part: int, whole: int) -> str:
-    return f"{part / whole:.1%}" if whole else "-"
+def _screen(result: RunResult, out: str | None, lines: int) -> list[Table]:
+    """The tables, with as many rows of the details as fit."""
+    dedup, budget = result.dedup, result.budget
+    first, details = _accounts(dedup), _details(dedup)
+    last = [*([_bill(budget)] if budget else []), _ending(dedup, budget, out)]
+    for rows in range(lines, 0, -1):
+        tables = [first, *(_shortened(table, rows) for table in details), *last]
+        if sum(map(_height, tables)) + len(tables) - 1 <= lines:
+            return tables
+    names = "; ".join(table.title for table in details)
+    return [
+        first._replace(note=f"{first.note} See --verbose for: {names}.".strip())
+        if names
+        else first,
+        *last,
+    ]
 
 
-def _cells(result: DedupResult, documents: int, tokens: int) -> tuple[str, ...]:
-    return (
-        *(f"{documents:,}", _share(documents, result.documents.input)),
-        *(f"{tokens:,}", _share(tokens, result.tokens.input)),
-    )
+def _shortened(table: Table, rows: int) -> Table:
+    """Its first rows, or those around the one that has a badge."""
+    if len(table.rows) <= rows:
+        return table
+    marked = next((number for number, row in enumerate(table.cells) if row[0].badge), 0)
+    start = min(max(marked - rows // 2, 0), len(table.rows) - rows)
+    title = f"{table.title} ({rows} of {len(table.rows):,}; --verbose has all)"
+    return table._replace(title=title, rows=table.rows[start : start + rows])
 
 
-def _print_dedup(result: DedupResult) -> None:
-    settings, columns = result.settings, ("Documents", "", "Tokens", "")
-    rule = f"Jaccard {settings.threshold:g} on word {settings.ngram}-grams"
-    if settings.bands and not settings.verify:  # the threshold then decides nothing
-        rule = f"unverified {settings.bands} x {settings.rows} LSH on word {settings.ngram}-grams"
-    terminal.print_table(
-        (
-            (label, *_cells(result, getattr(result.documents, fate), getattr(result.tokens, fate)))
-            for fate, label in _FATES.items()
-            if not (fate == "near" and settings.exact_only)
-        ),
-        columns=("", *columns),
-        title=f"Dedup: {'exact copies only' if settings.exact_only else rule}",
-    )
-    if result.documents.null:
-        terminal.print_paragraph(f"Kept rows with a null text: {result.documents.null:,}.")
-    if references := sum(shard.rows for shard in result.shards if shard.reference):
-        terminal.print_paragraph(f"Reference rows, which are not counted above: {references:,}.")
-    if result.sweep:
-        terminal.print_line()
+def _texts(table: Table) -> list[list[str]]:
+    return [[f"{c.text} ({c.badge})" if c.badge else c.text for c in row] for row in table.cells]
+
+
+def _height(table: Table) -> int:
+    rows = [*terminal.table_lines(_texts(table), table.columns, table.align)]
+    return 1 + len(rows) + (len(terminal.paragraph_lines(table.note)) if table.note else 0)
+
+
+def _print(tables: Sequence[Table]) -> None:
+    for number, table in enumerate(tables):
+        if number:
+            terminal.print_line()
         terminal.print_table(
-            ((f"{p.threshold:g}", *_cells(result, p.documents, p.tokens)) for p in result.sweep),
-            columns=("Threshold", *columns),
-            title="What survives at each threshold",
+            _texts(table), columns=table.columns, title=table.title, align=table.align
         )
+        if table.note:
+            terminal.print_paragraph(table.note)
 
 
-def _print_ending(result: DedupResult, out: str | None) -> None:
-    """D comes last, where the eye lands after a long budget."""
+def _figures(result: DedupResult, documents: int, tokens: int) -> tuple[str, ...]:
+    return (
+        *(f"{documents:,}", share(documents, result.documents.input)),
+        *(f"{tokens:,}", share(tokens, result.tokens.input)),
+    )
+
+
+def _accounts(result: DedupResult) -> Table:
+    settings = result.settings
+    rule = f"Jaccard {settings.threshold:g} on {shingles(settings)}"
+    if settings.bands and not settings.verify:  # the threshold then decides nothing
+        rule = f"unverified {settings.bands} x {settings.rows} LSH on {shingles(settings)}"
+    rows = [
+        (label, *_figures(result, documents, tokens))
+        for label, documents, tokens, _ in answer.accounts(result)
+    ]
+    title = f"Dedup: {'exact copies only' if settings.exact_only else rule}"
+    note = " ".join([*answer.footnotes(result), *_resumed(result)])
+    return Table(title, ("", *_FIGURES), rows, note)
+
+
+def _resumed(result: DedupResult) -> Iterator[str]:
+    # A sweep reuses its own later tasks, but only an earlier run can have read the input.
+    if any(stage.reused for stage in result.stages if stage.name == "read"):
+        reused, tasks = map(sum, zip(*((s.reused, s.tasks) for s in result.stages), strict=True))
+        yield f"Resumed an earlier run: {reused:,} of {counted(tasks, 'task')} did not run again."
+
+
+def _sweep(result: DedupResult) -> Table | None:
+    own = result.settings.threshold
+    rows = [
+        (
+            Cell(f"{point.threshold:g}", "this run" if point.threshold == own else ""),
+            *_figures(result, point.documents, point.tokens),
+        )
+        for point in sweep.all_points(result)
+    ]
+    return (
+        Table("What survives at each threshold", ("Threshold", *_FIGURES), rows) if rows else None
+    )
+
+
+def _stages(result: DedupResult) -> Table:
+    rows = [(s.name, f"{s.seconds:.2f}", f"{s.tasks:,}", f"{s.reused:,}") for s in result.stages]
+    return Table("Stages", ("", "Seconds", "Tasks", "Reused"), rows)
+
+
+def _bill(budget: Budget) -> Table:
+    run, (usual, worse) = budget.tables[0], (budget, budget.lower_mfu)
+    needed = budget.gpus_for_deadline
+    deadline = f"{budget.settings.deadline_days:g}-day deadline"
+    bills = [
+        f"{format_days(bill.days)} and {format_money(bill.cost_usd)} at MFU "
+        f"{format_percent(bill.mfu)}"
+        for bill in (usual, worse)
+    ]
+    rows = [
+        *run.rows,
+        ("Takes", "; ".join(bills)),
+        (
+            "GPUs",
+            f"{f'{needed:,}' if needed else 'none'} for a {deadline}; "
+            f"at least {budget.min_gpus:,} to hold the training state",
+        ),
+    ]
+    return Table(f"{run.title} (--verbose shows the working)", (), rows)
+
+
+def _ending(result: DedupResult, budget: Budget | None, out: str | None) -> Table:
+    """D comes last, where the eye lands."""
     settings, kept = result.settings, result.tokens.kept
     short = f" ({format_count(kept)})" if kept >= 10**6 else ""
     extra = f", plus {settings.extra_tokens:,} a document" if settings.extra_tokens else ""
-    terminal.print_heading(f"D = {kept:,} tokens{short}, counted by {settings.tokenizer}{extra}")
+    title = f"D = {kept:,} tokens{short}, counted by {settings.tokenizer}{extra}"
+    rows = [("Too few", sliver)] if budget and (sliver := cost.sliver(budget.to_dict())) else []
     if out is None:
-        terminal.print_paragraph("Nothing was written. Add --out DIR for the survivors and report.")
-        return
-    folder = out.rstrip("/")
-    terminal.print_table(
-        [
-            ("Survivors", f"{folder}/data"),
-            ("Removals", f"{folder}/removed"),
-            ("Report", f"{folder}/report.html"),
-        ]
-    )
+        return Table(
+            title, (), rows, "Nothing was written. Add --out DIR for the survivors and report."
+        )
+    files = {"Survivors": "data", "Removals": "removed", "Report": "report.html"}
+    rows += [(label, f"{out.rstrip('/')}/{name}") for label, name in files.items()]
+    return Table(title, (), rows)

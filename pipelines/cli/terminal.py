@@ -9,7 +9,7 @@ import shutil
 import sys
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TextIO
 
 import typer
@@ -53,9 +53,13 @@ def print_heading(text: object) -> None:
 
 def print_paragraph(text: object, *, bullet: str = "") -> None:
     """Indented prose, wrapped on a terminal."""
+    _write(sys.stdout, "\n".join(paragraph_lines(text, bullet)))
+
+
+def paragraph_lines(text: object, bullet: str = "") -> list[str]:
     margin = _INDENT + bullet
     first, *rest = _wrap(safe(text), len(margin))
-    _write(sys.stdout, "\n".join([margin + first, *(" " * len(margin) + line for line in rest)]))
+    return [margin + first, *(" " * len(margin) + line for line in rest)]
 
 
 def print_table(
@@ -70,20 +74,34 @@ def print_table(
     By default, a table with `columns` sets all but the first to the right, and one without is all
     to the left. Nothing is ever cut; on a terminal, a last column set to the left wraps.
     """
-    cells = [[safe(cell) for cell in row] for row in ([columns] if columns else []) + list(rows)]
     if title:
         print_heading(title)
+    for number, line in enumerate(table_lines(rows, columns, align)):
+        _write(sys.stdout, line, dim=bool(columns) and number == 0)
+
+
+def table_lines(
+    rows: Iterable[Sequence[object]], columns: Sequence[str] = (), align: str = ""
+) -> Iterator[str]:
+    cells = [[safe(cell) for cell in row] for row in ([columns] if columns else []) + list(rows)]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     align = align or "<" + (">" if columns else "<") * (len(widths) - 1)
     margin = len(_INDENT) + sum(width + len(_GAP) for width in widths[:-1])
-    for number, row in enumerate(cells):
+    for row in cells:
         last, *overflow = _wrap(row[-1], margin) if align[-1] == "<" else row[-1:]
         padded = (
             _pad(cell, width, side)
             for cell, width, side in zip([*row[:-1], last], widths, align, strict=True)
         )
-        lines = [(_INDENT + _GAP.join(padded)).rstrip(), *(" " * margin + s for s in overflow)]
-        _write(sys.stdout, "\n".join(lines), dim=bool(columns) and number == 0)
+        yield (_INDENT + _GAP.join(padded)).rstrip()
+        yield from (" " * margin + line for line in overflow)
+
+
+def warning_height(text: object) -> int:
+    """How many lines a terminal folds a warning into."""
+    if not sys.stderr.isatty():
+        return 1
+    return -(-_width(f"warning: {safe(text)}") // shutil.get_terminal_size().columns)
 
 
 def print_json(value: object) -> None:

@@ -5,8 +5,16 @@ from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element
 
 from sixnd.dedup.findings import Fragment
+from sixnd.dedup.reasons import REASONS, Reason
 
-Tone = Literal["input", "exact", "near", "kept", "muted", "alert"]
+Tone = Literal["input", "exact", "near", "blue", "rose", "olive", "kept", "muted", "alert"]
+
+
+def tone_of(reason: Reason) -> Tone:
+    """Duplicates have their own two colours, and the other reasons share three."""
+    tones: tuple[Tone, ...] = ("exact", "near") if reason.has_twin else ("blue", "rose", "olive")
+    alike = [other for other in REASONS if other.has_twin == reason.has_twin]
+    return tones[alike.index(reason) % len(tones)]
 
 
 class Paragraph(NamedTuple):
@@ -84,6 +92,7 @@ class Samples(NamedTuple):
     title: str
     samples: Sequence[Sample]
     marked: bool = False  # the pieces show differences, which need a key
+    folded: bool = False  # the page shows only the title until it is opened
 
 
 class Columns(NamedTuple):

@@ -12,9 +12,9 @@ from sixnd.budget.hardware import Device
 from sixnd.budget.laws import LAWS
 from sixnd.budget.text.formatting import format_count, format_number
 from sixnd.dedup.findings import SimilarityBin
-from sixnd.dedup.result import Search, Tally
-from sixnd.dedup.text.banding import Banding
-from sixnd.pipelines.report.blocks import Tone
+from sixnd.dedup.reasons import Reason, Tally
+from sixnd.dedup.result import Search
+from sixnd.pipelines.report.blocks import Tone, tone_of
 from sixnd.pipelines.report.plot import Plot, Point, Scale, linear, logarithmic
 
 # Parameters and tokens as each model's paper gives them, and where its label has room.
@@ -28,23 +28,23 @@ _LANDMARKS = (
 _SHORT_TIMES = {"1 µs": 1e-6, "1 ms": 1e-3, "1 s": 1, "1 min": 60, "1 hour": 3600, "1 day": 86_400}
 
 
-def waterfall(tally: Tally, survivors: str) -> Element:
-    """From the input, down through each kind of removal, to what is kept."""
-    steps: list[tuple[str, Tone, int, int]] = [
-        ("Input", "input", 0, tally.input),
-        ("Exact", "exact", tally.kept + tally.near, tally.input),
-        ("Near", "near", tally.kept, tally.kept + tally.near),
-        (survivors, "kept", 0, tally.kept),
-    ]
+def waterfall(tally: Tally, reasons: Sequence[Reason], survivors: str) -> Element:
+    """From the input, down through each reason for removal, to what is kept."""
+    steps: list[tuple[str, Tone, int, int]] = [("Input", "input", 0, tally.input)]
+    left = tally.input
+    for reason in reasons:
+        steps.append((reason.name.capitalize(), tone_of(reason), left - tally.of(reason), left))
+        left -= tally.of(reason)
+    steps.append((survivors, "kept", 0, tally.kept))
     names: dict[float, str] = {place: step[0] for place, step in enumerate(steps)}
-    plot = Plot(Scale(-0.5, 3.5, names), linear(0, tally.input, _short))
+    plot = Plot(Scale(-0.5, len(steps) - 0.5, names), linear(0, tally.input, _short))
     for place, (_, tone, bottom, top) in enumerate(steps):
         if place:
             plot.line([(place - 0.66, top), (place - 0.34, top)], "muted", dashed=True)
         plot.boxes([((place - 0.34, bottom), (place + 0.34, top))], tone)
-        sign = "−" if tone in ("exact", "near") and top > bottom else ""
+        sign = "−" if 0 < place <= len(reasons) and top > bottom else ""
         plot.label((place, top), sign + format_count(top - bottom), tone, (0, -7))
-    return plot.svg()
+    return plot.svg
 
 
 def days_against_gpus(budget: dict[str, Any]) -> Element:
@@ -72,10 +72,10 @@ def days_against_gpus(budget: dict[str, Any]) -> Element:
     plot.line(curves[1], "kept")
     plot.dots([(settings.gpus, budget["days"])], "kept", 6)
     plot.label((x.high, deadline), "deadline", "alert", (-4, -6), "end")
-    crowded = x.project(floor, 0, 1) > 0.7
+    crowded = x.place(floor) > 0.7
     side = ((-6, -7), "end") if crowded else ((6, -7), "start")
     plot.label((floor, plot.y.low), "memory floor", "near", *side)
-    return plot.svg()
+    return plot.svg
 
 
 def _days(fleet: Fleet, gpus: float, flops: float) -> float:
@@ -111,7 +111,7 @@ def optimal_line(budget: dict[str, Any]) -> Element:
     for name, point, shift, anchor in _LANDMARKS:
         plot.label(point, name, "input", shift, anchor)
     plot.dots([run], "kept", 6)
-    return plot.svg()
+    return plot.svg
 
 
 def tokens_against_threshold(points: Sequence[Point], chosen: Point, ceiling: int) -> Element:
@@ -127,9 +127,9 @@ def tokens_against_threshold(points: Sequence[Point], chosen: Point, ceiling: in
     plot.line(points, "kept")
     plot.dots(points, "kept")
     plot.dots([chosen], "kept", 6.5)
-    late = x.project(chosen[0], 0, 1) > 0.8
+    late = x.place(chosen[0]) > 0.8
     plot.label(chosen, "this run", "kept", *(((-9, -9), "end") if late else ((9, 17), "start")))
-    return plot.svg()
+    return plot.svg
 
 
 def similarity_histogram(bins: Sequence[SimilarityBin], threshold: float) -> Element:
@@ -140,7 +140,11 @@ def similarity_histogram(bins: Sequence[SimilarityBin], threshold: float) -> Ele
     plot.boxes([((at + 0.0006, 0), (at + 0.0094, rows)) for at, rows in counts.items()], "near")
     plot.upright(threshold, "input")
     plot.label((threshold, plot.y.high), "threshold", "input", (-2, -7), "start")
-    return plot.svg()
+    return plot.svg
+
+
+def chance_found(search: Search, jaccard: float) -> float:
+    return 1 - (1 - jaccard**search.rows) ** search.bands
 
 
 def banding_curve(search: Search, threshold: float) -> Element:
@@ -148,10 +152,9 @@ def banding_curve(search: Search, threshold: float) -> Element:
     plot = Plot(linear(0, 1, _decimal, 0.1), linear(0, 1, "{:.0%}".format, 0.1), "Similarity")
     plot.upright(threshold, "input")
     plot.label((threshold, 1), "threshold", "input", (0, -11))
-    banding = Banding(search.bands, search.rows)
-    plot.line([(step / 100, banding.chance(step / 100)) for step in range(101)], "kept")
+    plot.line([(step / 100, chance_found(search, step / 100)) for step in range(101)], "kept")
     plot.dots([(threshold, search.chance_at_threshold)], "kept", 5)
-    return plot.svg()
+    return plot.svg
 
 
 def _short(value: float) -> str:

@@ -1,46 +1,33 @@
-"""A thin layer on leather: log scales, boxes and labels, and colours left to the style sheet."""
+"""Axes, lines, dots, boxes and labels as SVG. Colours and fonts are left to the style sheet."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement
-
-import leather
 
 from sixnd.pipelines.report.blocks import Tone
 
 Point = tuple[float, float]
-Project = Callable[[float, float], Point]
 
-_WIDTH, _HEIGHT, _NAME_HEIGHT = 480, 320, 30
-# Leather's margins and its room for a legend are cropped; the page sets legends as text.
-_LEFT, _TOP, _BOTTOM = 18, 20, 18
-_LONG_FRACTION = re.compile(r"(\.\d\d)\d+(?![\deE])")
-_TEXT_STYLE = ("font-family", "font-size")
+# The area inside the axes, whose upper left corner is the origin, and the room around it.
+_WIDTH, _HEIGHT = 410, 240
+_LEFT, _TOP, _RIGHT, _BOTTOM, _NAME_HEIGHT = 52, 24, 18, 26, 22
 
 
-class Scale(leather.Scale):  # type: ignore[misc]
+@dataclass
+class Scale:
     """An axis with exactly these ends and these labelled ticks."""
 
-    def __init__(
-        self, low: float, high: float, labels: dict[float, str], log: bool = False
-    ) -> None:
-        self.low, self.high, self._labels = low, high, labels
-        self._warp: Callable[[float], float] = math.log if log else float
+    low: float
+    high: float
+    labels: dict[float, str]
+    log: bool = False
 
-    def contains(self, value: float) -> bool:
-        return self.low <= value <= self.high
-
-    def project(self, value: float, start: float, end: float) -> float:
-        low, high = self._warp(self.low), self._warp(self.high)
-        return start + (end - start) * (self._warp(value) - low) / (high - low)
-
-    def ticks(self) -> list[float]:
-        return list(self._labels)
-
-    def format_tick(self, value: float, index: int, count: int) -> str:
-        return self._labels[value]
+    def place(self, value: float) -> float:
+        """0 at the low end and 1 at the high."""
+        if self.log:
+            return math.log(value / self.low) / math.log(self.high / self.low)
+        return (value - self.low) / (self.high - self.low)
 
 
 def linear(low: float, high: float, label: Callable[[float], str], least_step: float = 1) -> Scale:
@@ -64,44 +51,36 @@ def logarithmic(low: float, high: float, label: Callable[[float], str]) -> Scale
     return Scale(*ends, {tick: label(tick) for tick in ticks}, log=True)
 
 
-class _Layer(leather.Shape):  # type: ignore[misc]
-    """One of leather's shapes, or a function that draws, in a tone and with no legend entry."""
-
-    def __init__(self, tone: Tone, shape: Any) -> None:
-        self._tone, self._shape = tone, shape
-
-    def validate_series(self, series: Any) -> None:
-        """Every series here is of numbers, which every shape takes."""
-
-    def legend_to_svg(self, series: Any, palette: Any) -> list[Element]:
-        return []
-
-    def to_svg(self, width: float, height: float, x: Scale, y: Scale, *rest: Any) -> Element:
-        group = Element("g", {"class": self._tone})
-        if isinstance(self._shape, leather.Shape):
-            group.append(self._shape.to_svg(width, height, x, y, *rest))
-        else:
-            self._shape(group, lambda a, b: (x.project(a, 0, width), y.project(b, height, 0)))
-        return group
-
-
 class Plot:
     """Layers on a pair of scales, drawn in the order that they are added."""
 
     def __init__(self, x: Scale, y: Scale, x_name: str | None = None) -> None:
+        """An x axis with no name is one of categories, and has no grid."""
         self.x, self.y = x, y
-        self._chart = leather.Chart()
-        self._chart.set_x_scale(x)
-        self._chart.set_y_scale(y)
-        self._chart.add_x_axis(name=x_name)
-        self._height = _HEIGHT + (_NAME_HEIGHT if x_name else 0)
+        height = _TOP + _HEIGHT + _BOTTOM + (_NAME_HEIGHT if x_name else 0)
+        view = f"{-_LEFT} {-_TOP} {_LEFT + _WIDTH + _RIGHT} {height}"
+        self.svg = Element("svg", viewBox=view, role="img")
+        axes = self._layer("axis")
+        for value, name in y.labels.items():
+            left, level = self._pixels((x.low, value))
+            _add(axes, "line", x1=left, x2=_WIDTH, y1=level, y2=level)
+            _add(axes, "text", x=left - 6, y=level + 4, text_anchor="end").text = name
+        for value, name in x.labels.items():
+            across, bottom = self._pixels((value, y.low))
+            if x_name:
+                _add(axes, "line", x1=across, x2=across, y1=0, y2=bottom)
+            _add(axes, "text", x=across, y=bottom + 20, text_anchor="middle").text = name
+        if x_name:
+            _add(axes, "text", x=_WIDTH / 2, y=_HEIGHT + 42, text_anchor="middle").text = x_name
 
     def line(self, points: Sequence[Point], tone: Tone, dashed: bool = False) -> None:
-        style = {"width": 1.25, "stroke_dasharray": "5 4"} if dashed else {"width": 2.25}
-        self._add(points, tone, leather.Line("currentColor", **style))
+        corners = " ".join("{:.2f},{:.2f}".format(*self._pixels(point)) for point in points)
+        _add(self._layer(f"{tone} dashed" if dashed else tone), "polyline", points=corners)
 
     def dots(self, points: Sequence[Point], tone: Tone, radius: float = 3.5) -> None:
-        self._add(points, tone, leather.Dots("currentColor", radius))
+        layer = self._layer(tone)
+        for x, y in map(self._pixels, points):
+            _add(layer, "circle", cx=x, cy=y, r=radius)
 
     def level(self, y: float, tone: Tone) -> None:
         self.line([(self.x.low, y), (self.x.high, y)], tone, dashed=True)
@@ -111,41 +90,27 @@ class Plot:
 
     def boxes(self, corners: Sequence[tuple[Point, Point]], tone: Tone) -> None:
         """Rectangles from lower left to upper right. One with any height stays visible."""
-
-        def draw(group: Element, project: Project) -> None:
-            for lower, upper in corners:
-                (left, bottom), (right, top) = project(*lower), project(*upper)
-                height = max(bottom - top, 1.0 if upper[1] > lower[1] else 0.0)
-                box = {"x": left, "y": bottom - height, "width": right - left, "height": height}
-                SubElement(group, "rect", {name: f"{value:.2f}" for name, value in box.items()})
-
-        self._add([lower for lower, _ in corners], tone, draw)
+        layer = self._layer(tone)
+        for lower, upper in corners:
+            (left, bottom), (right, top) = self._pixels(lower), self._pixels(upper)
+            height = max(bottom - top, 1.0 if upper[1] > lower[1] else 0.0)
+            _add(layer, "rect", x=left, y=bottom - height, width=right - left, height=height)
 
     def label(self, at: Point, text: str, tone: Tone, shift: Point, anchor: str = "middle") -> None:
         """Text `shift` pixels right of and below a point."""
+        (x, y), layer = self._pixels(at), self._layer(f"{tone} label")
+        _add(layer, "text", x=x + shift[0], y=y + shift[1], text_anchor=anchor).text = text
 
-        def draw(group: Element, project: Project) -> None:
-            x, y = project(*at)
-            place = {"x": f"{x + shift[0]:.2f}", "y": f"{y + shift[1]:.2f}", "text-anchor": anchor}
-            SubElement(group, "text", place | {"class": "label"}).text = text
+    def _pixels(self, point: Point) -> Point:
+        return _WIDTH * self.x.place(point[0]), _HEIGHT * (1 - self.y.place(point[1]))
 
-        self._add([at], tone, draw)
+    def _layer(self, classes: str) -> Element:
+        return SubElement(self.svg, "g", {"class": classes})
 
-    def svg(self) -> Element:
-        drawing = self._chart.to_svg_group(_WIDTH, self._height)
-        drawing.remove(drawing.find("rect"))  # the background
-        for element in drawing.iter():
-            # Leather leaves some attributes empty, which a browser logs as an error.
-            element.attrib = {
-                name: _LONG_FRACTION.sub(r"\1", value)
-                for name, value in element.items()
-                if value and name not in _TEXT_STYLE
-            }
-        view = f"{_LEFT} {_TOP} {_WIDTH - _LEFT} {self._height - _TOP - _BOTTOM}"
-        root = Element("svg", viewBox=view, role="img")
-        root.append(drawing)
-        return root
 
-    def _add(self, points: Sequence[Point], tone: Tone, shape: Any) -> None:
-        if points:
-            self._chart.add_series(leather.Series(points), _Layer(tone, shape))
+def _add(layer: Element, tag: str, **attributes: float | str) -> Element:
+    written = {
+        name.replace("_", "-"): value if isinstance(value, str) else f"{round(value, 2):g}"
+        for name, value in attributes.items()
+    }
+    return SubElement(layer, tag, written)

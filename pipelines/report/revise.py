@@ -26,7 +26,8 @@ def without_excerpts(report: dict[str, Any]) -> dict[str, Any]:
     findings = report["dedup"]["findings"]
     for cluster in findings["clusters"]:
         cluster["excerpt"] = None
-    for pair in findings["pairs"]:
-        pair["difference"] = None
+    for holder in (findings, *report["dedup"]["sweep"]):
+        for pair in holder.get("pairs", ()):
+            pair["difference"] = None
     report["run"]["settings"]["excerpts"] = False
     return report

@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import tostring
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from sixnd.pipelines.report.blocks import Figure
+from sixnd.pipelines.report.blocks import Figure, Section
 from sixnd.pipelines.report.run import read_run
-from sixnd.pipelines.report.sections import sections
+from sixnd.pipelines.report.sections import cost, sections
 from sixnd.pipelines.report.wording import visible
 from sixnd.pipelines.version import VERSION
 
@@ -18,6 +17,19 @@ _TEMPLATES = Path(__file__).parent / "templates"
 
 def page(report: dict[str, Any]) -> str:
     """The page for the content of a report.json."""
+    return _render("Tokens after dedup", sections(read_run(report)))
+
+
+def budget_page(budget: dict[str, Any], comparison: dict[str, Any] | None = None) -> str:
+    """A page for `Budget.to_dict()` alone. `comparison` is a table that sets it beside others."""
+    blocks = [*([cost.stored_table(comparison)] if comparison else []), *cost.plan(budget)]
+    return _render("Training budget", [Section("answer", "Training budget", blocks)])
+
+
+def _render(title: str, sections: list[Section]) -> str:
+    # The terminal shares this package's wording, and should not wait for Jinja.
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -28,7 +40,8 @@ def page(report: dict[str, Any]) -> str:
         optimized=False,  # folding constants costs more than it saves in a single rendering
     )
     return environment.get_template("page.html").render(
-        sections=sections(read_run(report)),
+        title=title,
+        sections=sections,
         style=Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8")),
         version=VERSION,
         kind=lambda block: type(block).__name__,

@@ -1,12 +1,15 @@
 """Phrases that several parts of a report share."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from sixnd.dedup.findings import Fragment, Row
+from sixnd.dedup.result import DedupResult, ShardRecord
+from sixnd.dedup.settings import DedupSettings
 from sixnd.pipelines.cli.terminal import safe
 
 _BREAKS = re.compile(r"[\t\n\r]+")
+_UNITS = {"words": "word", "symbols": "word and symbol", "characters": "character"}
 
 
 def visible(text: str) -> str:
@@ -44,6 +47,29 @@ def share(part: float, whole: float) -> str:
 def similarity(jaccard: float) -> str:
     """Rounded down, so that a pair never seems to reach a threshold that it falls short of."""
     return f"{int(jaccard * 1000 + 1e-9) / 1000:.3f}"
+
+
+def shingles(settings: DedupSettings) -> str:
+    """word 3-grams."""
+    return f"{_UNITS[settings.unit]} {settings.ngram}-grams"
+
+
+def only_duplicates(result: DedupResult) -> bool:
+    return all(reason.has_twin for reason in result.reasons)
+
+
+def is_reference(shard: ShardRecord) -> bool:
+    return shard.reference and not shard.held_out
+
+
+def listed(names: Sequence[str]) -> str:
+    """a, b and c."""
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def sentence(clause: str) -> str:
+    """A warning as the libraries word it, with a full stop."""
+    return f"{clause.removesuffix('.')}."
 
 
 def group_name(name: str | None) -> str:

@@ -166,22 +166,6 @@ def test_a_signal_ends_the_run_so_that_it_resumes(sixnd, project, monkeypatch, n
     assert (report["run"]["stages"][0]["reused"], report["dedup"]["documents"]["kept"]) == (2, 7)
 
 
-def test_a_log_gets_a_line_a_stage_then_one_every_half_minute_and_every_note(capsys):
-    times = iter([0, 1, 2, 29, 3700, 3701, 3702, 3703])
-    lines = Lines(lambda: next(times))
-    for done in (0, 1, 2, 3000, 4000):
-        lines.advance("read", done, 4000)
-    lines.note("a \x1b[2J note")
-    lines.advance("write", 0, 1)
-    lines.advance("read", 0, 1)
-    assert capsys.readouterr().err.splitlines() == [
-        "[0:00:01] read",
-        "[1:01:40] read: 3,000 of 4,000",
-        "a \\x1b[2J note",
-        "[1:01:42] write",
-    ]
-
-
 def test_a_terminal_gets_bars_and_notes_and_the_result_stays_clean(project):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "sixnd", "dedup", "shards", *WORDS, "--json"]
@@ -195,7 +179,7 @@ def test_a_terminal_gets_bars_and_notes_and_the_result_stays_clean(project):
         while chunk := screen.read(4096):
             shown += chunk
     assert process.wait() == 0
-    assert all(part in shown for part in (b"\x1b[", b"sketch", b"--memory-limit"))
+    assert all(part in shown for part in (b"\x1b[", b"Comparing", b"--memory-limit"))
     assert Path("printed").read_text() == Path("out/report.json").read_text()
 
 

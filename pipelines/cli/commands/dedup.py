@@ -4,7 +4,7 @@ from typing import Annotated
 
 from sixnd.dedup.settings import DedupSettings
 from sixnd.pipelines.cli.dedup_options import ConfigPath, dedup_options
-from sixnd.pipelines.cli.options import Given, Inputs, Json, Out, settings_options
+from sixnd.pipelines.cli.options import Given, Inputs, Json, Out, Quiet, Verbose, settings_options
 from sixnd.pipelines.cli.progress import shown_progress
 from sixnd.pipelines.cli.run_view import print_run
 from sixnd.pipelines.config import Choices
@@ -18,6 +18,8 @@ def command(
     out: Out = None,
     config: ConfigPath = None,
     json: Json = False,
+    verbose: Verbose = False,
+    quiet: Quiet = False,
 ) -> None:
     """Remove exact and near duplicates from a corpus, and count the tokens D that survive.
 
@@ -31,6 +33,6 @@ def command(
     """
     choices = Choices(config, given | {"inputs": inputs or None, "out": out, "json": json or None})
     settings = choices.settings(DedupSettings)
-    with shown_progress() as progress:
+    with shown_progress(settings, choices.out, verbose=verbose, quiet=quiet) as progress:
         result = execute(choices.inputs, choices.out, settings, None, progress)
-    print_run(result, choices.out, json=choices.json)
+    print_run(result, choices.out, json=choices.json, verbose=verbose, quiet=quiet)

@@ -5,7 +5,16 @@ from typing import Annotated
 from sixnd.budget import BudgetError, BudgetSettings
 from sixnd.dedup.settings import DedupSettings
 from sixnd.pipelines.cli.dedup_options import ConfigPath, dedup_options
-from sixnd.pipelines.cli.options import Given, Inputs, Json, Options, Out, settings_options
+from sixnd.pipelines.cli.options import (
+    Given,
+    Inputs,
+    Json,
+    Options,
+    Out,
+    Quiet,
+    Verbose,
+    settings_options,
+)
 from sixnd.pipelines.cli.progress import shown_progress
 from sixnd.pipelines.cli.run_view import print_run
 from sixnd.pipelines.config import Choices
@@ -21,6 +30,8 @@ def command(
     out: Out = None,
     config: ConfigPath = None,
     json: Json = False,
+    verbose: Verbose = False,
+    quiet: Quiet = False,
 ) -> None:
     """Deduplicate a corpus, count the tokens D that survive, and budget a training run on them.
 
@@ -35,8 +46,8 @@ def command(
     choices = Choices(config, dedup | budget | flags)
     settings = choices.settings(DedupSettings), choices.settings(BudgetSettings)
     try:
-        with shown_progress() as progress:
+        with shown_progress(settings[0], choices.out, verbose=verbose, quiet=quiet) as progress:
             result = execute(choices.inputs, choices.out, *settings, progress)
     except BudgetError as error:
         raise PipelineError(choices.attributed(str(error), BudgetSettings)) from error
-    print_run(result, choices.out, json=choices.json)
+    print_run(result, choices.out, json=choices.json, verbose=verbose, quiet=quiet)

@@ -2,14 +2,24 @@
 
 from sixnd.pipelines.report.blocks import Section
 from sixnd.pipelines.report.run import Run
-from sixnd.pipelines.report.sections import answer, certainty, cost, groups, method, removed, sweep
+from sixnd.pipelines.report.sections import (
+    answer,
+    certainty,
+    cost,
+    groups,
+    held_out,
+    method,
+    removed,
+    sweep,
+)
 
 
 def sections(run: Run) -> list[Section]:
     """The sections that have something to say about this run."""
     result = run.dedup
-    every = (
+    every = (  # a new section is a module and a line here
         ("answer", "The answer", answer.blocks(run)),
+        ("held-out", "Held-out splits", held_out.blocks(result)),
         ("budget", "Training budget", cost.blocks(run)),
         ("threshold", "D against the threshold", sweep.blocks(run)),
         ("groups", "Loss by group", groups.blocks(result)),

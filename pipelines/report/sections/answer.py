@@ -6,34 +6,42 @@ from sixnd.budget.text.formatting import (
     format_bytes,
     format_count,
     format_days,
-    format_gpus,
     format_money,
     format_number,
     format_percent,
 )
 from sixnd.dedup.result import DedupResult
-from sixnd.dedup.settings import WORDS
+from sixnd.dedup.settings import WORDS, fields
 from sixnd.pipelines.report import charts
 from sixnd.pipelines.report.blocks import Block, Columns, Figure, Paragraph, Table, Tile, Tiles
 from sixnd.pipelines.report.run import Run
 from sixnd.pipelines.report.sections import certainty
-from sixnd.pipelines.report.wording import counted, share
+from sixnd.pipelines.report.sections.cost import headline
+from sixnd.pipelines.report.wording import (
+    counted,
+    is_reference,
+    listed,
+    only_duplicates,
+    sentence,
+    share,
+)
 
 
 def blocks(run: Run) -> Iterator[Block]:
     result = run.dedup
-    yield Paragraph(f"{survival(result)} {_training(run)}".strip(), "lead")
+    yield Paragraph(
+        f"{survival(result)} {headline(run.budget, default=run.default_budget)}".strip(), "lead"
+    )
     if result.tokens.input:
         yield Tiles(list(_tiles(run)))
-    yield from certainty.alarms(result)
-    for warning in result.warnings:
-        if certainty.UNPROVEN not in warning:  # which the alarms have said at greater length
-            yield Paragraph(f"{warning.removesuffix('.')}.", "warning")
+    yield from (Paragraph(sentence(warning), "warning") for warning in result.warnings)
+    yield from certainty.preset_note(result)
     if result.documents.input:
+        reasons = result.reasons
         yield Columns(
             [
-                Figure("Tokens", lambda: charts.waterfall(result.tokens, "D")),
-                Figure("Documents", lambda: charts.waterfall(result.documents, "Kept")),
+                Figure("Tokens", lambda: charts.waterfall(result.tokens, reasons, "D")),
+                Figure("Documents", lambda: charts.waterfall(result.documents, reasons, "Kept")),
             ]
         )
         yield totals(result)
@@ -43,52 +51,51 @@ def survival(result: DedupResult) -> str:
     tokens, documents = result.tokens, result.documents
     if not documents.input:
         return "The corpus has no documents, so D = 0 and there is nothing to train on."
-    if documents.kept == documents.input:
+    if (documents.kept, tokens.kept) == (documents.input, tokens.input):
         return f"No duplicates were found, so all D = {format_count(tokens.kept)} tokens survive."
     return (
         f"Of {format_count(tokens.input)} tokens, D = {format_count(tokens.kept)} survive "
-        f"deduplication ({share(tokens.kept, tokens.input)})."
+        f"{'deduplication' if only_duplicates(result) else 'cleaning'} "
+        f"({share(tokens.kept, tokens.input)})."
     )
+
+
+def accounts(result: DedupResult) -> Iterator[tuple[str, int, int, int]]:
+    """The documents, tokens and bytes of the input, of each reason for removal, and kept."""
+    documents, tokens, size = result.documents, result.tokens, result.bytes
+    yield "Input", documents.input, tokens.input, size.input
+    for reason in result.reasons:
+        yield reason.label, documents.of(reason), tokens.of(reason), size.of(reason)
+    yield "Kept", documents.kept, tokens.kept, size.kept
 
 
 def totals(result: DedupResult) -> Table:
-    documents, tokens, size = result.documents, result.tokens, result.bytes
-    lines = (
-        ("Input", documents.input, tokens.input, size.input),
-        ("Exact copies", documents.exact, tokens.exact, size.exact),
-        ("Near duplicates", documents.near, tokens.near, size.near),
-        ("Kept", documents.kept, tokens.kept, size.kept),
-    )
     rows = [
-        (name, f"{texts:,}", f"{count:,}", share(count, tokens.input), format_bytes(text_bytes))
-        for name, texts, count, text_bytes in lines
+        (name, f"{texts:,}", f"{count:,}", share(count, result.tokens.input), format_bytes(size))
+        for name, texts, count, size in accounts(result)
     ]
     settings = result.settings
     notes = ["Tokens are counted as words."] if settings.tokenizer == WORDS else []
     if settings.extra_tokens:
         notes.append(f"Each text counts {counted(settings.extra_tokens, 'extra token')}.")
+    note = " ".join([*notes, *footnotes(result)])
+    return Table("", ("", "Documents", "Tokens", "Of tokens", "Text"), rows, note)
+
+
+def footnotes(result: DedupResult) -> Iterator[str]:
+    """What the accounts hold or leave out that a reader would not expect."""
+    settings, documents = result.settings, result.documents
+    if (columns := fields(settings.count_column or settings.text_column)) != ("text",):
+        yield f"Tokens are those of {listed(columns)}, without any chat template's own."
     if documents.null:
-        notes.append(f"The kept include {counted(documents.null, 'row')} with a null text.")
-    if references := sum(shard.rows for shard in result.shards if shard.reference):
-        notes.append(f"The reference corpus's {counted(references, 'row')} are in no figure here.")
-    return Table("", ("", "Documents", "Tokens", "Of tokens", "Text"), rows, " ".join(notes))
-
-
-def _training(run: Run) -> str:
-    budget = run.budget
-    if not budget["tokens"]:
-        return ""
-    opening = "At the default budget options, training" if run.default_budget else "Training"
-    epochs = "" if budget["epochs"] == 1 else f" for {format_number(budget['epochs'], 3)} epochs"
-    optimal = budget["basis"] == "params_for_tokens"
-    model = "a compute-optimal model" if optimal else "a model"
-    if not optimal or budget["params"] >= 1000:  # a trial corpus solves to a fraction of a weight
-        model += f" of {format_count(budget['params'])} parameters"
-    return (
-        f"{opening} {model} on them{epochs} takes "
-        f"{format_days(budget['days'])} on {format_gpus(budget['settings']['gpus'])} and costs "
-        f"{format_money(budget['cost_usd'])}."
+        yield f"The kept include {counted(documents.null, 'row')} with a null text."
+    outside = (
+        (documents.skipped, "skipped row"),
+        (sum(split.rows for split in result.held_out), "held-out row"),
+        (sum(shard.rows for shard in result.shards if is_reference(shard)), "reference row"),
     )
+    if uncounted := [counted(rows, name) for rows, name in outside if rows]:
+        yield f"Not counted here: {listed(uncounted)}."
 
 
 def _tiles(run: Run) -> Iterator[Tile]:

@@ -4,18 +4,19 @@ from collections.abc import Iterator
 
 from sixnd.budget.text.formatting import format_number, format_percent
 from sixnd.dedup.result import DedupResult, Search
-from sixnd.dedup.text.banding import Banding
 from sixnd.pipelines.report import charts
 from sixnd.pipelines.report.blocks import Block, Columns, Figure, Paragraph, Table
-from sixnd.pipelines.report.wording import counted, share
-
-UNPROVEN = "proof of each removal has been given up"
+from sixnd.pipelines.report.wording import counted, only_duplicates, share
 
 
 def alarms(result: DedupResult) -> Iterator[Paragraph]:
-    """What a reader must know even if they read only the answer."""
+    """What a reader must know where the run's own warnings, which may name paths, are not shown."""
     if not result.proven:
         yield Paragraph(proof(result), "warning")
+    yield from preset_note(result)
+
+
+def preset_note(result: DedupResult) -> Iterator[Paragraph]:
     if preset := result.settings.preset:
         yield Paragraph(
             f"--preset {preset} gives that recipe's parameters, not its exact output: the recipe "
@@ -27,11 +28,15 @@ def alarms(result: DedupResult) -> Iterator[Paragraph]:
 def proof(result: DedupResult) -> str:
     settings = result.settings
     if result.search is None:
-        return "Only byte-for-byte copies were removed. Near duplicates were not looked for."
+        return (
+            "The duplicates removed are byte-for-byte copies. Near duplicates were not looked for."
+        )
     if result.proven:
         twin = "a row that survives" + (" or is in the reference" if settings.against else "")
+        twin += " or is held out" if result.held_out else ""
+        subject = "removal" if only_duplicates(result) else "removal of a duplicate"
         return (
-            f"Every removal is proven: each removed row has the same bytes as {twin}, or a "
+            f"Every {subject} is proven: each such row has the same bytes as {twin}, or a "
             f"similarity of at least {settings.threshold:g} to it, measured on the two texts "
             "themselves. The only possible error is a duplicate that was missed."
         )
@@ -41,7 +46,7 @@ def proof(result: DedupResult) -> str:
     if not settings.verify:
         causes.append("pairs were not confirmed on their texts (--no-verify)")
     return (
-        f"The {UNPROVEN}: {' and '.join(causes)}. A removed row may "
+        f"The proof of each removal has been given up: {' and '.join(causes)}. A removed row may "
         f"have no surviving twin with a similarity of {settings.threshold:g}."
     )
 
@@ -69,7 +74,7 @@ def _search(result: DedupResult, search: Search) -> Table:
     ]
     for closer in (round(threshold + step, 6) for step in (0.05, 0.1)):
         if closer < 1:
-            chance = Banding(search.bands, search.rows).chance(closer)
+            chance = charts.chance_found(search, closer)
             rows.append((f"A pair at {closer:g}", _chance(chance)))
     reached = (
         f"reached by {counted(search.bounded_rows, 'row')}"

@@ -7,12 +7,15 @@ from sixnd.budget.text.formatting import (
     format_count,
     format_days,
     format_gpus,
+    format_money,
     format_number,
     format_percent,
 )
 from sixnd.pipelines.report import charts
 from sixnd.pipelines.report.blocks import Block, Bullets, Columns, Figure, Paragraph, Table
 from sixnd.pipelines.report.run import Run
+
+SLIVER = 0.1  # of the compute-optimal tokens
 
 
 def blocks(run: Run) -> Iterator[Block]:
@@ -25,10 +28,45 @@ def blocks(run: Run) -> Iterator[Block]:
             "model and fleet, run",
             command="sixnd report DIR --params 7B --gpus 64",
         )
-    yield from (Paragraph(warning, "warning") for warning in budget["warnings"])
-    the_run, *tables = (
-        Table(t["title"], t["columns"], t["rows"], t["note"]) for t in budget["tables"]
+    yield from plan(budget)
+
+
+def headline(budget: dict[str, Any], *, default: bool = False) -> str:
+    """What training on a corpus takes, to follow a sentence about its tokens."""
+    if not budget["tokens"]:
+        return ""
+    opening = "At the default budget options, training" if default else "Training"
+    epochs = "" if budget["epochs"] == 1 else f" for {format_number(budget['epochs'], 3)} epochs"
+    optimal = budget["basis"] == "params_for_tokens"
+    model = "a compute-optimal model" if optimal else "a model"
+    if not optimal or budget["params"] >= 1000:  # a trial corpus solves to a fraction of a weight
+        model += f" of {format_count(budget['params'])} parameters"
+    bill = (
+        f"takes {format_days(budget['days'])} on {format_gpus(budget['settings']['gpus'])} and "
+        f"costs {format_money(budget['cost_usd'])}."
     )
+    if short := sliver(budget):
+        return f"{short} {opening} it on these alone{epochs} {bill}"
+    return f"{opening} {model} on them{epochs} {bill}"
+
+
+def sliver(budget: dict[str, Any]) -> str:
+    """Says so if the corpus is far too small for the model, whose bill would then mislead."""
+    wanted = budget["scaling"]["optimal_tokens"] if budget["scaling"] else 0
+    if budget["unique_tokens"] >= SLIVER * wanted or budget["params"] < 1000:
+        return ""
+    part = budget["unique_tokens"] / wanted
+    return (
+        f"That is {f'only {format_number(100 * part, 2)}%' if part >= 1e-5 else 'under 0.001%'} "
+        f"of the {format_count(wanted)} tokens that a model of {format_count(budget['params'])} "
+        "parameters needs."
+    )
+
+
+def plan(budget: dict[str, Any]) -> Iterator[Block]:
+    """All of a budget, for a run's report or for a page of its own."""
+    yield from (Paragraph(warning, "warning") for warning in budget["warnings"])
+    the_run, *tables = map(stored_table, budget["tables"])
     yield the_run
     yield Columns(tables[:2])
     yield Columns([_days_figure(budget), _scale_figure(budget)])
@@ -41,6 +79,10 @@ def blocks(run: Run) -> Iterator[Block]:
         align="<<<>",
         narrow="equations",
     )
+
+
+def stored_table(table: dict[str, Any]) -> Table:
+    return Table(table["title"], table["columns"], table["rows"], table["note"])
 
 
 def _days_figure(budget: dict[str, Any]) -> Figure:

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from sixnd.dedup.result import DedupResult
-from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.settings import DedupSettings, fields
 from sixnd.pipelines.errors import flag_name
 from sixnd.pipelines.report.blocks import Block, Columns, Paragraph, Table
-from sixnd.pipelines.report.wording import counted
+from sixnd.pipelines.report.wording import counted, is_reference, listed, shingles
 
 _LISTED_PATHS = 5
 # Paths are shown apart, and what a run may use has no effect on its answer.
-_NOT_SHOWN = {"against", "workers", "memory_limit", "work_dir", "scheduler"}
+_NOT_SHOWN = {"against", "benchmark", "workers", "memory_limit", "work_dir", "scheduler"}
+_OF_BENCHMARKS = {"question_column", "answer_column"}
 
 
 def blocks(result: DedupResult) -> Iterator[Block]:
@@ -46,23 +47,33 @@ def rule(settings: DedupSettings) -> str:
             else f"an earlier row that was kept has the same bytes or {match}"
         )
     sentences = [f"Rows are taken {order}, and one is removed if {test}."]
+    columns = fields(settings.text_column)
+    if settings.whole_files:
+        sentences.append("Each file is one row.")
+    elif columns != ("text",):
+        joined = ", joined by line feeds" if len(columns) > 1 else ""
+        sentences.append(f"What is compared is the text in {listed(columns)}{joined}.")
     if not settings.exact_only:
         sentences.append(
-            f"Similarity is the Jaccard index of two texts' sets of word {settings.ngram}-grams, "
+            f"Similarity is the Jaccard index of two texts' sets of {shingles(settings)}, "
             "after NFKD and case folding."
         )
     if settings.within:
         sentences.append(f"Only rows with the same {settings.within} are compared.")
     if settings.against:
         sentences.append("The rows of the reference corpus come first, and all count as kept.")
+    if settings.benchmark:
+        sentences.append("Rows that hold a benchmark item go before any of this, and are no twin.")
     return " ".join(sentences)
 
 
 def settings_table(settings: DedupSettings) -> Table:
+    """Those in effect: an option that is off unless it is given is left out."""
+    hidden = _NOT_SHOWN if settings.benchmark else _NOT_SHOWN | _OF_BENCHMARKS
     rows = [
         (flag_name(name), _shown(value))
-        for name, value in settings.model_dump(exclude=_NOT_SHOWN).items()
-        if value is not None and value != ()
+        for name, value in settings.model_dump(exclude=hidden).items()
+        if value or value != DedupSettings.model_fields[name].default
     ]
     return Table("Settings", (), rows)
 
@@ -70,7 +81,7 @@ def settings_table(settings: DedupSettings) -> Table:
 def _shown(value: object) -> str:
     if isinstance(value, tuple):
         return ",".join(map(str, value))
-    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value) or "''"
 
 
 def _corpus(result: DedupResult) -> Table:
@@ -79,11 +90,12 @@ def _corpus(result: DedupResult) -> Table:
         ("Input", result.inputs, False),
         ("Reference", result.settings.against, True),
     ):
-        shards = [shard for shard in result.shards if shard.reference == reference]
+        shards = [shard for shard in result.shards if is_reference(shard) == reference]
         if paths or shards:
             size = counted(sum(shard.rows for shard in shards), "row")
             rows.append((label, f"{size} in {counted(len(shards), 'file')}"))
             rows += [("", path) for path in _first_few(paths)]
+    rows += [("Benchmark", path) for path in _first_few(result.settings.benchmark)]
     return Table("Corpus", (), rows)
 
 

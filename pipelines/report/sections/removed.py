@@ -56,7 +56,7 @@ def pairs(result: DedupResult) -> Iterator[Block]:
         else "Their texts are left out of this report."
     )
     yield Paragraph(f"Near duplicates and their twins, nearest the threshold first. {advice}")
-    yield Samples("", [_pair(pair) for pair in found], marked=quoted)
+    yield Samples("", [pair_sample(pair) for pair in found], marked=quoted)
 
 
 def _similarities(result: DedupResult) -> Table:
@@ -103,7 +103,7 @@ def _cluster(cluster: Cluster) -> Sample:
     )
 
 
-def _pair(pair: Pair) -> Sample:
+def pair_sample(pair: Pair) -> Sample:
     difference = pair.difference
     return Sample(
         f"Similarity {similarity(pair.jaccard)}",

@@ -1,12 +1,13 @@
 """What would survive, and what it would cost, at other thresholds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sixnd.budget.text.formatting import format_money, format_percent
-from sixnd.dedup.result import SweepPoint
+from sixnd.dedup.result import DedupResult, SweepPoint
 from sixnd.pipelines.report import charts
-from sixnd.pipelines.report.blocks import Block, Cell, Columns, Figure, Paragraph, Table
+from sixnd.pipelines.report.blocks import Block, Cell, Columns, Figure, Paragraph, Samples, Table
 from sixnd.pipelines.report.run import Run
+from sixnd.pipelines.report.sections.removed import pair_sample
 from sixnd.pipelines.report.wording import ratio, share
 
 
@@ -22,12 +23,8 @@ def blocks(run: Run) -> Iterator[Block]:
         )
         return
 
-    tokens = result.tokens
-    chosen = SweepPoint(
-        result.settings.threshold, result.documents.kept, tokens.kept, result.search
-    )
-    by_threshold = {point.threshold: point for point in (*result.sweep, chosen)}
-    points = [by_threshold[threshold] for threshold in sorted(by_threshold)]
+    tokens, points = result.tokens, all_points(result)
+    [chosen] = [point for point in points if point.threshold == result.settings.threshold]
     yield Paragraph(
         "A lower threshold counts looser matches as duplicates. From "
         f"{points[0].threshold:g} to {points[-1].threshold:g}, D goes from "
@@ -39,7 +36,7 @@ def blocks(run: Run) -> Iterator[Block]:
         lambda: charts.tokens_against_threshold(
             [(point.threshold, point.tokens) for point in points],
             (chosen.threshold, chosen.tokens),
-            tokens.input - tokens.exact,
+            tokens.kept + tokens.near,
         ),
     )
     rows = [
@@ -61,6 +58,31 @@ def blocks(run: Run) -> Iterator[Block]:
     )
     columns = ("Threshold", "Documents", "D", "Change", "Cost")
     yield Columns([figure, Table("At each threshold", columns, rows, note)])
+    yield from _samples([point for point in points if point is not chosen])
+
+
+def all_points(result: DedupResult) -> list[SweepPoint]:
+    """The sweep with the run's own threshold among the others, in ascending order."""
+    if not (result.sweep and result.search):
+        return []
+    own = result.settings.threshold, result.documents.kept, result.tokens.kept, result.search
+    by_threshold = {point.threshold: point for point in (*result.sweep, SweepPoint(*own))}
+    return [by_threshold[threshold] for threshold in sorted(by_threshold)]
+
+
+def _samples(points: Sequence[SweepPoint]) -> Iterator[Block]:
+    sampled = [
+        (point.threshold, pairs) for point in points if (pairs := getattr(point, "pairs", ()))
+    ]
+    if sampled:
+        yield Paragraph(
+            "The least alike of what each other threshold would remove. Choose the lowest at which "
+            "they are still duplicates to you."
+        )
+    for threshold, pairs in sampled:
+        quoted = any(pair.difference for pair in pairs)
+        samples = [pair_sample(pair) for pair in pairs]
+        yield Samples(f"Sample pairs at {threshold:g}", samples, marked=quoted, folded=True)
 
 
 def _cost(run: Run, tokens: int) -> str:

@@ -96,10 +96,11 @@ def test_a_fleet_at_the_memory_floor_that_just_meets_the_deadline_is_where_the_l
     drawing = plot(page(report), "Wall clock against GPUs")
     dot = drawing.find(".//circle")
     deadline, floor = (
-        drawing.find(f".//g[@class='{tone}']//path").get("d").split() for tone in ("alert", "near")
+        re.split("[ ,]", drawing.find(f"g[@class='{tone} dashed']/polyline").get("points"))
+        for tone in ("alert", "near")
     )
-    assert float(dot.get("cy")) == pytest.approx(float(deadline[2]), abs=0.1)
-    assert float(dot.get("cx")) == pytest.approx(float(floor[1]), abs=0.1)
+    assert float(dot.get("cy")) == pytest.approx(float(deadline[1]), abs=0.1)
+    assert float(dot.get("cx")) == pytest.approx(float(floor[0]), abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,7 @@ def test_extreme_budgets_stay_inside_their_plots(small, stored, options):
     for title in ("Wall clock against GPUs", "Tokens against parameters"):
         dots = plot(html, title).findall(".//circle")
         assert dots
-        assert all(0 <= float(d.get("cx")) <= 432 and 0 <= float(d.get("cy")) <= 260 for d in dots)
+        assert all(0 <= float(d.get("cx")) <= 410 and 0 <= float(d.get("cy")) <= 240 for d in dots)
     assert {"GPT-3", "Gopher", "Chinchilla", "Llama 3 8B"} <= set(plot(html, title).itertext())
 
 

@@ -1,0 +1,32 @@
+"""The validation and test splits, and the training rows that had leaked from them."""
+
+from collections.abc import Iterator
+
+from sixnd.dedup.result import DedupResult
+from sixnd.pipelines.report.blocks import Block, Paragraph, Table
+from sixnd.pipelines.report.wording import counted
+
+
+def blocks(result: DedupResult) -> Iterator[Block]:
+    if not (splits := table(result)):
+        return
+    leaked = sum(split.leaked for split in result.held_out)
+    found = (
+        f"Removed as their twins: {counted(leaked, 'training row')}, counted among the duplicates."
+    )
+    yield Paragraph(
+        "These splits are written unchanged, and are no part of D. "
+        + (found if leaked else "No training row was a twin of theirs.")
+    )
+    yield splits._replace(title="")
+
+
+def table(result: DedupResult) -> Table | None:
+    """The splits that leaked most come first."""
+    named = len({split.config for split in result.held_out}) > 1
+    rows = [
+        (f"{s.config}: {s.split}" if named else s.split, f"{s.rows:,}", f"{s.leaked:,}")
+        for s in sorted(result.held_out, key=lambda split: -split.leaked)
+    ]
+    columns = ("Split", "Rows", "Leaked training rows")
+    return Table("Held-out splits", columns, rows) if rows else None
