@@ -68,13 +68,9 @@ def _screen(result: RunResult, out: str | None, lines: int) -> list[Table]:
         tables = [first, *(_shortened(table, rows) for table in details), *last]
         if sum(map(_height, tables)) + len(tables) - 1 <= lines:
             return tables
-    names = "; ".join(table.title for table in details)
-    return [
-        first._replace(note=f"{first.note} See --verbose for: {names}.".strip())
-        if names
-        else first,
-        *last,
-    ]
+    if names := "; ".join(table.title for table in details):
+        first = first._replace(note=f"{first.note} See --verbose for: {names}.".strip())
+    return [first, *last]
 
 
 def _shortened(table: Table, rows: int) -> Table:

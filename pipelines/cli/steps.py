@@ -27,11 +27,7 @@ class Step:
     ended: float | None = None
 
     def seconds(self, now: float) -> float:
-        return (
-            0
-            if self.started is None
-            else (now if self.ended is None else self.ended) - self.started
-        )
+        return 0 if self.started is None else (self.ended or now) - self.started
 
     def figures(self, now: float) -> str:
         """1.2 GB of 2.7 GB, 130 MB/s."""

@@ -201,7 +201,7 @@ def test_runs_help_has_every_setting_but_tokens(sixnd):
 
 @pytest.mark.parametrize("package", ["dedup", "pipelines"])
 def test_every_public_name_resolves(package):
-    module = sys.modules[package]
+    module = sys.modules[f"sixnd.{package}"]
     assert [getattr(module, name).__name__ for name in dir(module)] == sorted(module.__all__)
 
 

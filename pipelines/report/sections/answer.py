@@ -29,9 +29,8 @@ from sixnd.pipelines.report.wording import (
 
 def blocks(run: Run) -> Iterator[Block]:
     result = run.dedup
-    yield Paragraph(
-        f"{survival(result)} {headline(run.budget, default=run.default_budget)}".strip(), "lead"
-    )
+    training = headline(run.budget, default=run.default_budget)
+    yield Paragraph(f"{survival(result)} {training}".strip(), "lead")
     if result.tokens.input:
         yield Tiles(list(_tiles(run)))
     yield from (Paragraph(sentence(warning), "warning") for warning in result.warnings)

@@ -29,7 +29,7 @@ def proof(result: DedupResult) -> str:
     settings = result.settings
     if result.search is None:
         return (
-            "The duplicates removed are byte-for-byte copies. Near duplicates were not looked for."
+            "Each duplicate removed is a byte-for-byte copy. Near duplicates were not looked for."
         )
     if result.proven:
         twin = "a row that survives" + (" or is in the reference" if settings.against else "")

@@ -82,7 +82,9 @@ def plan(budget: dict[str, Any]) -> Iterator[Block]:
 
 
 def stored_table(table: dict[str, Any]) -> Table:
-    return Table(table["title"], table["columns"], table["rows"], table["note"])
+    return Table(
+        table["title"], table["columns"], table["rows"], table["note"], table.get("align", "")
+    )
 
 
 def _days_figure(budget: dict[str, Any]) -> Figure:

@@ -11,12 +11,10 @@ def blocks(result: DedupResult) -> Iterator[Block]:
     if not (splits := table(result)):
         return
     leaked = sum(split.leaked for split in result.held_out)
-    found = (
-        f"Removed as their twins: {counted(leaked, 'training row')}, counted among the duplicates."
-    )
+    found = f"The duplicates removed include {counted(leaked, 'training row')} with a twin in them."
     yield Paragraph(
         "These splits are written unchanged, and are no part of D. "
-        + (found if leaked else "No training row was a twin of theirs.")
+        + (found if leaked else "No training row was found to have a twin in them.")
     )
     yield splits._replace(title="")
 
