@@ -4,17 +4,23 @@ import hashlib
 import json
 import posixpath
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
+from sixnd.dedup.corpus.globs import under
+from sixnd.dedup.corpus.input_card import InputCard, read_card
+from sixnd.dedup.corpus.splits import DEFAULT, Split, Splits
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.storage.files import File, read_bytes
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
-_OUR_OUTPUT = re.compile(r"README\.md|report\.(html|json)|(removed|links)/.*")
+_OUR_OUTPUT = re.compile(r"README\.md|report\.(html|json)|(removed|links|cuts|index|skipped)[/.].*")
+_CACHE = re.compile(r"cache-.*\.arrow")
 _UNFINISHED = ".sixnd/claim.json"
 _TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 _STALE_INFO = ("splits", "dataset_size", "size_in_bytes", "download_checksums", "download_size")
@@ -28,12 +34,18 @@ class Listing:
     files: dict[str, File]
     sidecars: dict[str, bytes] = field(default_factory=dict)
     passed_over: list[str] = field(default_factory=list)
+    splits: Splits = field(default_factory=dict)  # those that the layout states
+    cards: list[InputCard] = field(default_factory=list)
+    unlisted: dict[str, File] = field(default_factory=dict)  # in no config of the input's card
 
     def folders_with(self, name: str) -> list[str]:
         """The prefixes, empty or ending in a slash, of the folders that hold a file so named."""
-        return sorted(
-            path.removesuffix(name) for path in self.files if posixpath.basename(path) == name
-        )
+        found = (path for path in self.files if path == name or path.endswith(f"/{name}"))
+        return sorted(path.removesuffix(name) for path in found)
+
+    def inside(self, paths: Sequence[str], folder: str) -> list[str]:
+        """Those of the listing's sorted paths that are in a folder, and are still listed."""
+        return [path for path in under(paths, folder) if path in self.files]
 
     def json(self, path: str) -> dict[str, Any]:
         """The object in a small JSON file; empty if the file is anything else."""
@@ -47,23 +59,35 @@ class Listing:
         return content if isinstance(content, dict) else {}
 
 
-def narrow(listing: Listing) -> None:
-    """Leave in a listing only the files that may be shards."""
+def narrow(listing: Listing, *, whole_files: bool, merge_splits: bool) -> None:
+    """Leave in a listing only the files that may be shards, and note the splits that it states."""
     _refuse_unfinished(listing)
-    _drop_bookkeeping(listing)
+    _drop_bookkeeping(listing, whole_files)
+    root, paths = listing.root, sorted(listing.files)
     for folder in listing.folders_with("report.json"):
-        _earlier_output(listing, folder)
+        _earlier_output(listing, paths, folder)
+    is_ours = listing.root != root
+    if is_ours:
+        paths = sorted(listing.files)
     for folder in listing.folders_with("state.json"):
-        _saved_dataset(listing, folder)
+        _saved_dataset(listing, paths, folder)
+    stated = {path for files in listing.splits.values() for path in files}
     for folder in listing.folders_with("dataset_dict.json"):
-        path = f"{folder}dataset_dict.json"
-        listing.sidecars[path] = read_bytes(listing.files.pop(path).url)
+        _saved_splits(listing, paths, folder, stated)
+    _drop_caches(listing)
+    if not is_ours:
+        _follow_card(listing, merge_splits)
 
 
 def partitions(url: str) -> dict[str, str | float | None]:
     """The columns that Hive's `key=value` folders give to every row of a file."""
     pairs = (folder.partition("=") for folder in url.split("/")[:-1])
     return {unquote(key): _typed(value) for key, equals, value in pairs if key and equals}
+
+
+def link_stem(name: str) -> str:
+    """Where an output has a second name for a shard whose own name `datasets` would overlook."""
+    return f"links/{hashlib.sha256(name.encode(errors='surrogateescape')).hexdigest()[:16]}"
 
 
 def _typed(value: str) -> str | float | None:
@@ -86,8 +110,10 @@ def _refuse_unfinished(listing: Listing) -> None:
             )
 
 
-def _drop_bookkeeping(listing: Listing) -> None:
+def _drop_bookkeeping(listing: Listing, whole_files: bool) -> None:
     """Hidden folders, and those such as Spark's _temporary, hold unfinished or repeated rows."""
+    # Among source files, a folder such as _internal is as good as any.
+    marks = (".", "__pycache__") if whole_files else (".", "_")
     for path in list(listing.files):
         folders = path.split("/")[:-1]
         for depth, folder in enumerate(folders, 1):
@@ -96,42 +122,100 @@ def _drop_bookkeeping(listing: Listing) -> None:
                     f"{listing.root} holds a {_TABLE_LOGS[folder]} table, whose files include "
                     "deleted rows. Export its current version to plain Parquet."
                 )
-            if folder.startswith((".", "_")) and "=" not in folder:
+            if folder.startswith(marks) and "=" not in folder:
                 del listing.files[path]
                 listing.passed_over.append("/".join(folders[:depth]) + "/")
                 break
 
 
-def _earlier_output(listing: Listing, folder: str) -> None:
-    data = f"{folder}data/"
-    has_data = any(path.startswith(data) for path in listing.files)
-    if not has_data or not {"format", "dedup"} <= listing.json(f"{folder}report.json").keys():
-        return
-    for path in [path for path in listing.files if path.startswith(folder)]:
-        if not path.startswith(data):
+def _drop_caches(listing: Listing) -> None:
+    """`Dataset.map` leaves its results beside the Arrow files that they were made from."""
+    arrows = [path for path in listing.files if path.endswith(".arrow")]
+    caches = [path for path in arrows if _CACHE.fullmatch(posixpath.basename(path))]
+    if len(caches) < len(arrows):
+        listing.passed_over += caches
+        for path in caches:
             del listing.files[path]
-            if not _OUR_OUTPUT.fullmatch(path.removeprefix(folder)):
-                listing.passed_over.append(path)
+
+
+def _follow_card(listing: Listing, merge_splits: bool) -> None:
+    """A card that names its files decides which are data."""
+    card = None
+    with suppress(*[InputError] if merge_splits else []):
+        card = read_card(listing.files.get("README.md"))
+    if card is None:
+        return
+    listing.cards.append(card)
+    if splits := card.splits(sorted(listing.files.keys() - {"README.md"})):
+        listing.splits = splits
+        if not merge_splits:
+            others = listing.files.keys() - {path for files in splits.values() for path in files}
+            listing.unlisted = {path: listing.files.pop(path) for path in sorted(others)}
+
+
+def _earlier_output(listing: Listing, paths: Sequence[str], folder: str) -> None:
+    data = f"{folder}data/"
+    shards = listing.inside(paths, data)
+    if not shards or not {"format", "dedup"} <= listing.json(f"{folder}report.json").keys():
+        return
+    others = sorted(set(listing.inside(paths, folder)) - set(shards))
+    links = [path.removeprefix(folder) for path in under(others, f"{folder}links/")]
+    names = [path.removeprefix(data) for path in shards]
+    # Such an output is the whole input, and its shards keep their names.
+    prefix = data if folder else ""
+    if card := read_card(listing.files.get(f"{folder}README.md")):
+        listing.cards.append(card)
+        for split, some in _output_splits(card, names, links).items():
+            listing.splits.setdefault(split, []).extend(prefix + name for name in some)
+    for path in others:
+        del listing.files[path]
+        if not _OUR_OUTPUT.fullmatch(path.removeprefix(folder)):
+            listing.passed_over.append(path)
     if not folder:
         listing.root += "/data"
         listing.files = {path.removeprefix(data): file for path, file in listing.files.items()}
         listing.passed_over = [f"../{path}" for path in listing.passed_over]
-        narrow(listing)
 
 
-def _saved_dataset(listing: Listing, folder: str) -> None:
+def _output_splits(card: InputCard, names: list[str], links: list[str]) -> Splits:
+    """The card leaves out the shards that lost every row, which were training data."""
+    shards = {f"data/{name}": name for name in names}
+    targets = {link_stem(name): name for name in names} if links else {}
+    shards |= {link: targets[stem] for link in links if (stem := link.split(".")[0]) in targets}
+    splits = {
+        split: [shards[path] for path in some]
+        for split, some in card.splits(sorted(shards)).items()
+    }
+    stated = {name for some in splits.values() for name in some}
+    if rest := [name for name in names if name not in stated]:
+        splits.setdefault(DEFAULT, []).extend(rest)
+    return splits
+
+
+def _saved_splits(listing: Listing, paths: Sequence[str], folder: str, stated: set[str]) -> None:
+    """A saved DatasetDict has a folder for each split. One of several is a config."""
+    path = f"{folder}dataset_dict.json"
+    config = re.sub(r"[<>:/\\|?*]", "-", folder.rstrip("/")) or DEFAULT.config
+    names = listing.json(path).get("splits")
+    for name in map(str, names if isinstance(names, list) else ()):
+        files = [each for each in listing.inside(paths, f"{folder}{name}/") if each not in stated]
+        listing.splits.setdefault(Split(config, name), []).extend(files)
+    listing.sidecars[path] = read_bytes(listing.files.pop(path).url)
+
+
+def _saved_dataset(listing: Listing, paths: Sequence[str], folder: str) -> None:
     """`save_to_disk` lists its shards in state.json; other Arrow files there are caches."""
     state = listing.json(f"{folder}state.json")
     if "_data_files" not in state:
         return
     info = listing.json(f"{folder}dataset_info.json")
     shards = {folder + entry["filename"] for entry in state["_data_files"]}
-    if missing := sorted(shards - listing.files.keys()):
+    if missing := sorted(path for path in shards if path not in listing.files):
         raise InputError(
             f"{listing.root}/{missing[0]} is listed in state.json but is missing. "
             "Copy or save the data set again."
         )
-    for path in [path for path in listing.files if path.startswith(folder)]:
+    for path in listing.inside(paths, folder):
         if path not in shards:
             del listing.files[path]
             if path.removeprefix(folder) not in ("state.json", "dataset_info.json"):

@@ -1,14 +1,17 @@
 """Everything that can be learnt of the input, and refused, before any work is done."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sixnd.dedup import corpus
+from sixnd.dedup.corpus import advice
+from sixnd.dedup.corpus.shard import Reading
 from sixnd.dedup.errors import InputError, StorageError
 from sixnd.dedup.settings import DedupSettings, fields
+from sixnd.dedup.storage.files import is_remote
 from sixnd.dedup.storage.folder import Folder
 
 Inputs = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -24,7 +27,7 @@ class Source:
 
     piece: corpus.Piece
     columns: corpus.Columns
-    reference: bool
+    reference: bool  # ranks first and is never removed: a row of --against, or a held-out one
     whole: bool  # every column is needed, since the rows will be written
 
 
@@ -32,7 +35,8 @@ class Source:
 class Survey:
     inputs: tuple[str, ...]
     corpora: tuple[corpus.Corpus, ...]  # the input, then the reference if there is one
-    sources: tuple[Source, ...]
+    sources: tuple[Source, ...]  # those of --against, then the held-out ones, then the rest
+    warnings: tuple[str, ...] = ()
 
     @property
     def estimated_bytes(self) -> int:
@@ -46,8 +50,8 @@ class Survey:
                     f"{option} {folder.url} is inside the input, which a run never changes: "
                     "name a folder outside it"
                 )
-            for shard in found.shards:
-                if folder.holds(shard.url) or folder.holds(Folder.at(shard.url).url):
+            for shard, place in zip(found.shards, found.places, strict=True):
+                if folder.holds(shard.url) or folder.holds(place):
                     raise StorageError(
                         f"{option} {folder.url} holds the input {shard.url}, which a run never "
                         "changes: name another folder"
@@ -62,37 +66,86 @@ def input_columns(settings: DedupSettings) -> corpus.Columns:
     return corpus.Columns(text, settings.id_column, others, settings.keep_column, (*more,), count)
 
 
-def _input_sources(shard: corpus.Shard, settings: DedupSettings, whole: bool) -> list[Source]:
-    columns = input_columns(settings)
-    return [Source(p, columns, False, whole) for p in corpus.pieces(shard, columns, _PIECE_BYTES)]
+def _sources(
+    shard: corpus.Shard, columns: corpus.Columns, reference: bool, whole: bool
+) -> list[Source]:
+    return [
+        Source(p, columns, reference, whole) for p in corpus.pieces(shard, columns, _PIECE_BYTES)
+    ]
+
+
+def _only_compared(columns: corpus.Columns, settings: DedupSettings) -> corpus.Columns:
+    """Rows that rank first are not counted, grouped or ranked, so need no columns for that."""
+    return replace(columns, others=tuple(filter(None, [settings.within])), ranked=None, count=())
 
 
 def _reference_sources(shard: corpus.Shard, settings: DedupSettings) -> list[Source]:
     """A reference needs only its text and the --within column; its ids are used if it has them."""
-    shard = replace(shard, name=REFERENCE_PREFIX + shard.name)
+    shard = replace(shard, name=REFERENCE_PREFIX + shard.name, held_out=False)
     text, *more = fields(settings.against_column or settings.text_column)
-    columns = corpus.Columns(text, None, tuple(filter(None, [settings.within])), None, (*more,))
+    columns = _only_compared(corpus.Columns(text, more_text=(*more,)), settings)
     if settings.id_column:
         with suppress(InputError):
-            corpus.pieces(shard, named := replace(columns, id=settings.id_column), _PIECE_BYTES)
-            columns = named
-    return [Source(p, columns, True, False) for p in corpus.pieces(shard, columns, _PIECE_BYTES)]
+            return _sources(shard, replace(columns, id=settings.id_column), True, False)
+    try:
+        return _sources(shard, columns, True, False)
+    except InputError as error:
+        # The message is the input's, and there --text-column would change the input's text too.
+        raise InputError(str(error).replace("--text-column", "--against-column")) from error
+
+
+def _input_sources(found: corpus.Corpus, settings: DedupSettings, whole: bool) -> list[Source]:
+    training = input_columns(settings)
+    held_out = _only_compared(training, settings)
+
+    def sources(shard: corpus.Shard) -> list[Source]:
+        try:
+            return _sources(shard, held_out if shard.held_out else training, shard.held_out, whole)
+        except InputError as error:
+            raise advice.for_layout(shard, found) or error from None
+
+    return _of_each(sorted(found.shards, key=lambda shard: not shard.held_out), sources)
+
+
+def _of_each(
+    shards: Sequence[corpus.Shard], sources: Callable[[corpus.Shard], list[Source]]
+) -> list[Source]:
+    """Threads pay only where each shard costs a request."""
+    if not any(is_remote(shard.url) for shard in shards):
+        return [source for shard in shards for source in sources(shard)]
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        return [source for some in pool.map(sources, shards) for source in some]
 
 
 def survey(inputs: Inputs, settings: DedupSettings, *, whole: bool) -> Survey:
     """Find the shards and check their columns. `whole` says that survivors will be written."""
     given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     names = tuple(os.fspath(name) for name in given)
-    corpora = (corpus.find(names), *([corpus.find(settings.against)] if settings.against else []))
-    references = corpora[1].shards if settings.against else ()
-    places = {Folder.at(shard.url) for shard in references}
-    if both := [s.url for s in corpora[0].shards if places and Folder.at(s.url) in places]:
-        raise InputError(
-            f"{both[0]} is both an input and part of --against, so all its rows would be removed. "
-            "Leave it out of one of them."
-        )
-    remote = any("://" in shard.url for found in corpora for shard in found.shards)
-    with ThreadPoolExecutor(_REQUESTS_AT_ONCE if remote else 1) as pool:
-        pieces = [*pool.map(lambda shard: _reference_sources(shard, settings), references)]
-        pieces += pool.map(lambda shard: _input_sources(shard, settings, whole), corpora[0].shards)
-    return Survey(names, corpora, tuple(source for some in pieces for source in some))
+    found, *against = corpora = tuple(
+        corpus.find(some, Reading.of(settings), merge_splits=settings.merge_splits)
+        for some in (names, *filter(None, [settings.against]))
+    )
+    sources: list[Source] = []
+    for references in against:
+        _refuse_both(found, references)
+        sources += _of_each(references.shards, lambda shard: _reference_sources(shard, settings))
+    sources += _input_sources(found, settings, whole)
+    warnings = [warning for each in corpora for warning in each.warnings]
+    warnings += advice.on_documents(found, settings)
+    warnings += [note for each in corpora for note in each.skipped]
+    return Survey(names, corpora, tuple(sources), tuple(warnings))
+
+
+def _refuse_both(found: corpus.Corpus, references: corpus.Corpus) -> None:
+    places = set(references.places)
+    for shard, place in zip(found.shards, found.places, strict=True):
+        if place in places and shard.held_out:
+            raise InputError(
+                f"{shard.url} is in the input's split {shard.split}, which is held out already. "
+                "Leave it out of --against."
+            )
+        if place in places:
+            raise InputError(
+                f"{shard.url} is both an input and part of --against, so all its rows would be "
+                "removed. Leave it out of one of them."
+            )

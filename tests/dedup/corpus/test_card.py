@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from sixnd.dedup import corpus
-from sixnd.dedup.corpus import Shard
+from sixnd.dedup.corpus.card import card_for
 from tests.dedup.corpus.driver import rewrite
 
 
@@ -35,15 +35,16 @@ def output(folder, files):
     """An output folder in which each shard has lost its second row."""
     for name, texts in files.items():
         save(folder / "in" / name, texts)
-    shards, out = corpus.find([str(folder / "in")]).shards, folder / "out"
-    for shard in shards:
+    found, out = corpus.find([str(folder / "in")]), folder / "out"
+    card = card_for(found, (), ())
+    for shard in found.shards:
         rewrite(shard, out / "data" / shard.name, lambda row: row != 1)
-    for link, target in corpus.card_links(shards).items():
+    for link, target in card.links.items():
         (out / link).parent.mkdir(exist_ok=True)
         os.link(out / target, out / link)
     save(out / "removed/0.parquet", ["removed"])
     (out / "report.json").write_text('{"format": 1}')
-    (out / "README.md").write_text(f"---\n{corpus.card_configs(shards)}---\n", "utf-8")
+    (out / "README.md").write_text(f"---\n{card.front_matter}---\n", "utf-8")
     return out
 
 
@@ -81,5 +82,5 @@ def test_many_sorted_shards_are_one_pattern(tmp_path):
     out = output(tmp_path, {f"{n // 50}/{n:03d}.parquet": [str(n)] for n in range(101)})
     assert "data/**/*.parquet" in (out / "README.md").read_text()
     assert loaded(out) == [str(n) for n in range(101)]
-    backwards = [Shard("", f"{n:03d}.parquet", "parquet", 0, "") for n in range(101, 0, -1)]
-    assert "*" not in corpus.card_configs(backwards)
+    backwards = corpus.find([str(path) for path in sorted(out.glob("data/*/*"), reverse=True)])
+    assert "*" not in card_for(backwards, (), ()).front_matter
