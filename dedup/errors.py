@@ -11,3 +11,11 @@ class InputError(DedupError):
 
 class StorageError(DedupError):
     """The output or work folder is unsuitable, in use by another run, or cannot be written."""
+
+
+class RemoteError(StorageError):
+    """A store cannot be reached. Nothing is known to be wrong with the files in it."""
+
+
+class AccessError(RemoteError):
+    """A store wants other credentials."""

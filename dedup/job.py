@@ -3,20 +3,26 @@
 import json
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sixnd.dedup import corpus
-from sixnd.dedup.corpus.survey import Inputs, survey
+from sixnd.dedup.corpus.extensions import format_of
+from sixnd.dedup.corpus.survey import Inputs, Survey, survey
+from sixnd.dedup.errors import InputError
 from sixnd.dedup.kernels.jit import on_first_compile
-from sixnd.dedup.outcome import describe
+from sixnd.dedup.outcome import Outcome, describe
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.result import DedupResult
 from sixnd.dedup.settings import DedupSettings
-from sixnd.dedup.stages.order import run_stages, tables_and_shards
-from sixnd.dedup.storage.folder import Folder
+from sixnd.dedup.stages.order import run_stages
+from sixnd.dedup.storage.files import File
+from sixnd.dedup.storage.folder import writable
 from sixnd.dedup.storage.output import CARD, PAGE, REPORT, Output
+from sixnd.dedup.storage.versions import check_all
 from sixnd.dedup.text.tokens import load_tokenizer
+from sixnd.dedup.work.engine import Engine
 from sixnd.dedup.work.session import scratch_folder, session
+from sixnd.keywords import with_keywords
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -30,6 +36,37 @@ def _plain_reports(result: DedupResult, front_matter: str) -> dict[str, str]:
     return {CARD: card, REPORT: json.dumps(result.to_dict(), indent=2) + "\n"}
 
 
+def _is_data(url: str) -> bool:
+    """Whether a file's name would make it a shard, or get it refused as data of another format."""
+    try:
+        return format_of(File(url, 0, "unread"), named=False) is not None
+    except InputError:
+        return True
+
+
+def _publish(
+    output: Output,
+    engine: Engine,
+    found: Survey,
+    outcome: Outcome,
+    settings: DedupSettings,
+    reporter: Reporter,
+) -> DedupResult:
+    """Commit what the tasks staged, with the reports on it."""
+    staged = dict(sorted(engine.outputs.items()))
+    shown = [outcome.scanned.shards[n] for n in sorted(outcome.accounts.with_survivors)]
+    shown = shown or [*found.corpora[0].shards]
+    links = corpus.card_links(shown)
+    contents = {f"data/{name}": content for name, content in found.corpora[0].sidecars.items()}
+    files = sorted({*staged, *links, *contents, CARD, PAGE, REPORT})
+    result = describe(outcome, found, settings, engine.stages, files)
+    for name, text in reporter(result, corpus.card_configs(shown)).items():
+        contents[name] = text.encode(errors="backslashreplace")
+    places = {name: file.name for name, file in staged.items()}
+    output.commit(places, links, contents, engine.halt.confirm)
+    return result
+
+
 def run_job(
     inputs: Inputs,
     out: str | os.PathLike[str] | None,
@@ -38,19 +75,19 @@ def run_job(
     client: "Client | None",
     reporter: Reporter,
 ) -> DedupResult:
-    """Refuse what can be refused, run the stages, and finish the output folder."""
+    """Refuse what can be refused, run the stages, and commit the output folder."""
+    folder = None if out is None else writable("--out", out)
     found = survey(inputs, settings, whole=out is not None)
-    folder = None if out is None else Folder.at(out)
     urls = [source.piece.shard.url for source in found.sources[:1]]
     on_cluster = client is not None or settings.scheduler is not None
     scratch = scratch_folder(folder, settings, (found.inputs, urls), on_cluster)
-    output = Output(folder, scratch) if folder else None
+    output = Output(folder, _is_data) if folder else None
     if output:
         found.refuse_overlap("--out", output.folder)
-        output.ours()
+        output.ours({CARD, PAGE, REPORT, *(f"data/{s.name}" for s in found.corpora[0].shards)})
     if settings.work_dir:
         found.refuse_overlap("--work-dir", scratch)
-    tokenizer = load_tokenizer(settings.tokenizer)
+    tokenizer = load_tokenizer(settings.tokenizer, progress)
 
     with (
         on_first_compile(
@@ -62,18 +99,10 @@ def run_job(
         ),
     ):
         outcome = run_stages(engine, found, tokenizer, output, settings, plan)
-        if not output:
-            return describe(outcome, found, settings, engine.stages, ())
-        shown = [outcome.scanned.shards[n] for n in sorted(outcome.accounts.with_survivors)]
-        shown = shown or [*found.corpora[0].shards]
-        links = corpus.card_links(shown)
-        sidecars = {f"data/{name}": content for name, content in found.corpora[0].sidecars.items()}
-        files = sorted({*tables_and_shards(outcome.scanned), *links, *sidecars, CARD, PAGE, REPORT})
-        result = describe(outcome, found, settings, engine.stages, files)
-        reports = reporter(result, corpus.card_configs(shown))
-        encoded = {name: text.encode(errors="backslashreplace") for name, text in reports.items()}
-        output.finish(links, sidecars | encoded)
-        return result
+        check_all((shard.url, shard.version) for each in found.corpora for shard in each.shards)
+        if output:
+            return _publish(output, engine, found, outcome, settings, reporter)
+        return describe(outcome, found, settings, engine.stages, ())
 
 
 def deduplicate(
@@ -83,11 +112,13 @@ def deduplicate(
     *,
     progress: Progress | None = None,
     client: "Client | None" = None,
+    **options: Any,
 ) -> DedupResult:
     """Remove duplicates from files, folders or globs, and count the tokens that survive.
 
     With `out`, write the survivors, the removal table, a dataset card and report.json there. With
     a Dask `client`, run on its cluster. Raises DedupError for anything that the user can mend.
+    Any setting may be given as a keyword, such as `threshold=0.7`.
     """
-    settings, progress = settings or DedupSettings(), progress or Progress()
+    settings, progress = with_keywords(DedupSettings, settings, options), progress or Progress()
     return run_job(inputs, out, settings, progress, client, _plain_reports)

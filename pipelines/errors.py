@@ -1,8 +1,10 @@
 """Users' mistakes: the one that pipelines raises, and how any of them is put into words."""
 
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
+
+from sixnd.keywords import describe_invalid as describe_invalid
+from sixnd.keywords import flag_name as flag_name
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
@@ -10,28 +12,6 @@ if TYPE_CHECKING:
 
 class PipelineError(Exception):
     """A mistake that the user can mend. The message names the file or option and the remedy."""
-
-
-def flag_name(field: str) -> str:
-    return "--" + field.replace("_", "-")
-
-
-def describe_invalid(error: "ValidationError", name: Callable[[str], str] = flag_name) -> list[str]:
-    """A line for each invalid setting, under its `name`."""
-    lines: dict[object, str] = {}
-    for problem in error.errors(include_url=False):
-        if problem["type"] == "value_error":
-            reason = str(problem["ctx"]["error"])
-        elif problem["type"] == "extra_forbidden":
-            reason = "there is no such setting"
-        elif problem["type"] == "missing":
-            reason = "it is required"
-        else:
-            reason = f"{problem['msg'][:1].lower()}{problem['msg'][1:]} (got {problem['input']!r})"
-        # A union fails once for each of its members; the first says enough.
-        field = problem["loc"][:1]
-        lines.setdefault(field, f"{name(str(field[0]))}: {reason}" if field else reason)
-    return list(lines.values())
 
 
 def describe_mistake(error: Exception) -> list[str] | None:

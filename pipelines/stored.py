@@ -2,12 +2,13 @@
 
 import json
 import os
-from pathlib import Path
 from typing import Any
 
+from sixnd.dedup.errors import DedupError
+from sixnd.dedup.tools.outputs import REPORT, read_report
 from sixnd.pipelines.errors import PipelineError
 
-REPORT_NAME = "report.json"
+REPORT_NAME = REPORT
 REPORT_FORMAT = 1
 
 
@@ -41,31 +42,15 @@ def corpus_tokens(path: str | os.PathLike[str]) -> tuple[int, int]:
 
 def _read(location: str) -> bytes:
     try:
-        if "://" in location:
-            return _read_remote(location)
-        path = Path(os.path.expanduser(location))
-        return (path / REPORT_NAME if path.is_dir() else path).read_bytes()
-    except FileNotFoundError as error:
+        content = read_report(location)
+    except DedupError as error:
+        raise PipelineError(str(error)) from error
+    if content is None:
         raise PipelineError(
             f"{location}: no {REPORT_NAME} is there; give the --out folder of a finished "
             "`sixnd run` or `sixnd dedup`"
-        ) from error
-    except OSError as error:
-        raise PipelineError(f"{location}: cannot read it: {error.strerror or error}") from error
-
-
-def _read_remote(url: str) -> bytes:
-    import fsspec
-
-    try:
-        filesystem, path = fsspec.url_to_fs(url)
-        if not filesystem.isfile(path):
-            path = f"{path.rstrip('/')}/{REPORT_NAME}"
-        return bytes(filesystem.cat_file(path))
-    except OSError:
-        raise
-    except Exception as error:  # each store has its own errors, for credentials above all
-        raise PipelineError(f"{url}: cannot read it: {error}") from error
+        )
+    return content
 
 
 def _token_count(report: dict[str, Any], name: str, location: str) -> int:

@@ -11,15 +11,21 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from sixnd.dedup.errors import StorageError
-from sixnd.dedup.storage.folder import Folder
+from sixnd.dedup.storage.folder import PRIVATE, Folder
 
-LOCKS = ".sixnd/locks"
+LOCKS = f"{PRIVATE}/locks"
 HEARTBEAT_SECONDS = 3.0
 PATIENCE_SECONDS = 20.0
 
+OnLost = Callable[[StorageError], None]
+Renew = Callable[[], None]
 
-def locked(folder: Folder, on_lost: Callable[[StorageError], None]) -> AbstractContextManager[None]:
-    """Hold the folder for the block, or raise StorageError if a live run does."""
+
+def locked(folder: Folder, on_lost: OnLost) -> AbstractContextManager[Renew]:
+    """Hold the folder for the block, or raise StorageError if a live run does.
+
+    The block gets a function that finds out at once whether to call `on_lost`.
+    """
     return _file_lock(folder) if folder.local else _lease(folder, on_lost)
 
 
@@ -30,7 +36,7 @@ def _in_use(folder: Folder) -> StorageError:
 
 
 @contextmanager
-def _file_lock(folder: Folder) -> Iterator[None]:
+def _file_lock(folder: Folder) -> Iterator[Renew]:
     """The system releases a file lock when its holder dies."""
     locks = (folder / LOCKS).url
     path = f"{locks}/lock"
@@ -45,7 +51,7 @@ def _file_lock(folder: Folder) -> Iterator[None]:
         if not held:
             raise _in_use(folder)
         try:
-            yield
+            yield lambda: None
         finally:
             folder.remove([f"{LOCKS}/lock"])
 
@@ -79,37 +85,64 @@ def _outlast(folder: Folder, name: str) -> None:
     folder.remove([name])
 
 
+class _Lease:
+    """A file that its holder rewrites to show that it lives."""
+
+    def __init__(self, folder: Folder, on_lost: OnLost) -> None:
+        self.name = f"{LOCKS}/{uuid.uuid4().hex}"
+        self._folder, self._on_lost = folder, on_lost
+        self._renewing, self._lost = threading.Lock(), False
+        self._seen_at = self._write()
+
+    def _write(self) -> float:
+        """Return a time before which no other run can have seen this beat."""
+        now = time.time()  # unlike the monotonic clock, it runs while the machine sleeps
+        lease = {"machine": _machine(), "pid": os.getpid(), "beat": now}
+        self._folder.write(self.name, json.dumps(lease).encode())
+        return now
+
+    def others(self) -> list[str]:
+        names = (f"{LOCKS}/{name}" for name in (self._folder / LOCKS).names())
+        return [name for name in names if name != self.name]
+
+    def renew(self) -> None:
+        with self._renewing:
+            if self._lost:
+                return
+            self._lost = self._folder.read(self.name) is None
+            if not self._lost:
+                written_at = self._write()
+                # A write that stalled may have brought back a lease that another run had deleted.
+                silent = time.time() - self._seen_at >= PATIENCE_SECONDS
+                self._lost = silent and bool(self.others())
+                self._seen_at = written_at
+            if self._lost:
+                url = self._folder.url
+                self._on_lost(StorageError(f"this run stalled, and another took over {url}"))
+
+
 @contextmanager
-def _lease(folder: Folder, on_lost: Callable[[StorageError], None]) -> Iterator[None]:
+def _lease(folder: Folder, on_lost: OnLost) -> Iterator[Renew]:
     """Each run writes a lease of its own, then lists the others'.
 
     Of two runs that start together at least one sees the other. That needs only listings that
     show finished writes, and neither renames nor conditional writes.
     """
-    name = f"{LOCKS}/{uuid.uuid4().hex}"
-    released = threading.Event()
-
-    def beat() -> None:
-        lease = {"machine": _machine(), "pid": os.getpid(), "beat": time.time_ns()}
-        folder.write(name, json.dumps(lease).encode())
+    lease, released = _Lease(folder, on_lost), threading.Event()
 
     def keep_beating() -> None:
         while not released.wait(HEARTBEAT_SECONDS):
             with suppress(StorageError, OSError):  # the next beat may get through
-                if folder.read(name) is None:
-                    on_lost(StorageError(f"this run stalled, and another took over {folder.url}"))
-                    return
-                beat()
+                lease.renew()
 
-    beat()
     heart = threading.Thread(target=keep_beating, daemon=True)
     heart.start()
     try:
-        for other in (folder / LOCKS).names():
-            if f"{LOCKS}/{other}" != name:
-                _outlast(folder, f"{LOCKS}/{other}")
-        yield
+        for other in lease.others():
+            _outlast(folder, other)
+        yield lease.renew
     finally:
         released.set()
         heart.join()
-        folder.remove([name])
+        with suppress(StorageError):  # a lease that stays behind runs out
+            folder.delete(lease.name)

@@ -1,76 +1,91 @@
-"""The output folder: which of its files are ours, and the order in which they may change.
-
-A finished run lists its files in report.json, and an unfinished one in a claim. Nothing that is on
-neither list is ever replaced or deleted.
-"""
+"""The output folder: which of its files are ours. No other is ever replaced or deleted."""
 
 import json
 import os
-import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from itertools import accumulate
 
 from sixnd.dedup.errors import StorageError
-from sixnd.dedup.storage.folder import Folder
+from sixnd.dedup.storage.commit import CLAIM, REPORT, STAGED, Journal, commit, read_journal
+from sixnd.dedup.storage.folder import PRIVATE, Folder, temporary_name
+from sixnd.dedup.storage.places import child
 
-REPORT = "report.json"
+__all__ = ["CARD", "PAGE", "REPORT", "Output"]
+
 CARD = "README.md"
 PAGE = "report.html"
 
-_PRIVATE = ".sixnd/"
-_CLAIM = f"{_PRIVATE}claim.json"
-_LEFT_BY_DESKTOPS = (".DS_Store", "Thumbs.db")
+_LEFT_BY_DESKTOPS = ("Thumbs.db", "desktop.ini")
+
+
+def _with_folders(name: str) -> list[str]:
+    return [*accumulate(name.split("/"), "{}/{}".format)]
 
 
 class Output:
-    def __init__(self, folder: Folder, scratch: Folder) -> None:
+    """`is_data` says of a file's URL whether a reader might take it for rows."""
+
+    def __init__(self, folder: Folder, is_data: Callable[[str], bool]) -> None:
         self.folder = folder
-        self._scratch = scratch
-        self._claimed: set[str] = set()
+        self._is_data = is_data
 
     def _listed(self, name: str) -> list[str]:
         with suppress(ValueError, TypeError, KeyError, OSError):
             return [*json.loads(self.folder.read(name) or b"")["run"]["files"]]
         return []
 
-    def ours(self) -> set[str]:
-        """The files of earlier runs. Raises StorageError if the folder holds any others."""
+    def ours(self, wanted: Collection[str]) -> set[str]:
+        """The files of earlier runs.
+
+        Raises StorageError if another file is in the way of the `wanted` ones, lies among them, or
+        could be taken for data. Logs, markers and hidden files are left alone.
+        """
         if self.folder.local and os.path.exists(url := self.folder.url) and not os.path.isdir(url):
             raise StorageError(f"--out {url} is a file: name a new or empty folder")
-        present = {
-            name
-            for name in self.folder.names()
-            if not name.startswith(_PRIVATE)
-            and not self._scratch.holds(f"{self.folder.url}/{name}")
-            and name.rpartition("/")[2] not in _LEFT_BY_DESKTOPS
-        }
-        if foreign := sorted(present - {*self._listed(_CLAIM), *self._listed(REPORT)}):
+        present = {name for name in self.folder.names() if not name.startswith(f"{PRIVATE}/")}
+        journal = read_journal(self.folder)
+        listed = {*self._listed(CLAIM), *self._listed(REPORT), *(journal.files if journal else ())}
+        others = present - listed
+        taken = {each for name in wanted for each in _with_folders(name)} if others else set()
+        if foreign := sorted(name for name in others if self._intrudes(name, wanted, taken)):
             raise StorageError(
                 f"--out {self.folder.url} holds files that sixnd did not write, such as "
                 f"{', '.join(foreign[:3])}: move them, or name a new or empty folder"
             )
-        return present
+        return present - others
 
-    def _claim(self, names: Collection[str]) -> None:
-        self._claimed |= {*names}
-        self.folder.write(_CLAIM, json.dumps({"run": {"files": sorted(self._claimed)}}).encode())
+    def _intrudes(self, name: str, wanted: Collection[str], taken: set[str]) -> bool:
+        parts = name.split("/")
+        if name in taken or any(folder in wanted for folder in _with_folders(name)):
+            return True
+        if parts[-1] in _LEFT_BY_DESKTOPS or any(part.startswith(".") for part in parts):
+            return False
+        among_ours = parts[0] in taken and not parts[-1].startswith("_")
+        return among_ours or self._is_data(child(self.folder.url, name))
 
     def begin(self, names: Collection[str]) -> None:
-        """Claim these files, and delete an earlier run's others, starting with its report."""
-        earlier = self.ours()
-        self._claim(earlier | {*names})
-        self.folder.remove([REPORT])
-        self.folder.remove(earlier - {*names})
+        """Nothing: files are staged."""
 
-    def finish(self, links: Mapping[str, str], contents: Mapping[str, bytes]) -> None:
-        """Add second names for some files, then the small files, the report last."""
-        self._claim([*links, *contents])
+    def commit(
+        self,
+        files: Mapping[str, str],
+        links: Mapping[str, str],
+        contents: Mapping[str, bytes],
+        confirm: Callable[[], None],
+    ) -> None:
+        """Make the folder hold these, and no other file of an earlier run.
+
+        `files` gives for each name where its file is now: staged, or under that very name if it is
+        to stay. `links` are second names for some of them. `contents` must have REPORT.
+        """
+        wanted = {*files, *links, *contents}
+        earlier = self.ours(wanted)
+        moves = {name: source for name, source in files.items() if source != name}
+        moves |= {name: f"{STAGED}/{temporary_name('.small')}" for name in [*links, *contents]}
         for name, target in links.items():
-            with self.folder.fetched(target) as source, self.folder.landing(name) as draft:
-                try:
-                    os.link(source, draft)
-                except OSError:
-                    shutil.copyfile(source, draft)
-        for name in sorted(contents, key=lambda name: name == REPORT):
-            self.folder.write(name, contents[name])
-        self.folder.remove([_CLAIM])
+            self.folder.copy(files[target], moves[name])
+        for name, content in contents.items():
+            self.folder.write(moves[name], content, beside=True)
+        stale = sorted(earlier - wanted)
+        commit(self.folder, Journal(moves, [*stale, CLAIM], sorted(earlier | wanted)), confirm)

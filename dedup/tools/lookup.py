@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-import fsspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +15,7 @@ from sixnd.dedup import corpus
 from sixnd.dedup.corpus import Columns, Shard
 from sixnd.dedup.kernels.arrays import Array, to_numpy
 from sixnd.dedup.storage import files as storage
+from sixnd.dedup.storage.tables import open_table
 
 _BATCH_BYTES = 16 * 2**20
 _IDS = ("id", "kept_id")
@@ -32,11 +32,12 @@ class OutputFolder:
     def __init__(self, folder: str, columns: Columns) -> None:
         self._folder, self._columns = storage.absolute(folder), columns
         self._removed = storage.child(self._folder, "removed")
+        storage.refuse_unfinished(self._folder)
         with storage.reading(self._removed):
-            filesystem, path = fsspec.url_to_fs(self._removed)
-            parts = sorted(name for name in filesystem.find(path) if name.endswith(".parquet"))
-            self._removals = ds.dataset(parts, format="parquet", filesystem=filesystem)
-        self._id_type = self._removals.schema.field("id").type if parts else pa.null()
+            self._removals = open_table(self._removed)
+        self._id_type = (
+            self._removals.schema.field("id").type if self._removals.files else pa.null()
+        )
 
     def count_removals(self, **equal: str | int) -> int:
         """How many records of the removal table have these values."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from sixnd.dedup.errors import DedupError, StorageError
 from sixnd.dedup.progress import Progress
-from sixnd.dedup.storage.folder import Folder
+from sixnd.dedup.storage.folder import DRAFTS, Folder, temporary_name
 from sixnd.dedup.work.engine import Call
 from sixnd.dedup.work.task import Done
 
@@ -19,10 +19,15 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _WIND_DOWN_SECONDS = 60
+_USABLE_SHARE = 0.75  # Dask pauses a worker at four fifths of its limit
 
 
 def _is_running(prefix: str, dask_worker: Any) -> bool:
     return any(prefix in str(task.key) for task in dask_worker.state.executing)
+
+
+def _memory_limit(dask_worker: Any) -> int | None:
+    return dask_worker.memory_manager.memory_limit  # type: ignore[no-any-return]
 
 
 def _same(shared: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -39,6 +44,8 @@ class Cluster:
         threads = list(client.nthreads().values())
         self.count = max(sum(threads), 1)
         self.threads_per_process = max(threads, default=1)
+        limits = [*filter(None, client.run(_memory_limit, on_error="ignore").values())]
+        self.memory_bytes = int(_USABLE_SHARE * min(limits)) if limits else None
 
     def run(
         self, calls: Sequence[Call], shared: tuple[Any, ...], stop: threading.Event
@@ -86,18 +93,24 @@ class Cluster:
             time.sleep(0.1)
 
     def check_shared(self, folder: Folder) -> None:
-        """Refuse a folder that a worker would see as a different one."""
-        name = f".sixnd/staging/probe-{uuid.uuid4().hex}"
+        """Refuse a folder that a worker cannot use, or would see as a different one."""
+        name = f"{DRAFTS}/{temporary_name()}"
         folder.write(name, b"shared")
         try:
-            seen = self._client.run(folder.read, name, on_error="ignore")
+            seen = self._client.run(folder.read, name, on_error="return")
         finally:
             folder.remove([name])
-        if blind := [address for address, content in seen.items() if content is None]:
-            raise StorageError(
-                f"the Dask worker at {blind[0]} cannot see {folder.url}: "
-                "put --out and --work-dir on storage that every worker shares"
-            )
+        for address, answer in seen.items():
+            if isinstance(answer, Exception):
+                raise StorageError(
+                    f"the Dask worker at {address} cannot use {folder.url} ({answer}): every "
+                    "worker needs sixnd, the store's driver, and the same access as this process"
+                )
+            if answer is None:
+                raise StorageError(
+                    f"the Dask worker at {address} cannot see {folder.url}: "
+                    "put --out and --work-dir on storage that every worker shares"
+                )
 
 
 @contextmanager

@@ -70,8 +70,17 @@ class Engine:
         self.workers = workers
         self.progress = progress
         self.stages: list[StageRecord] = []
-        self._halt = halt
+        self.outputs: dict[str, Stored] = {}  # all that tasks have staged, by its name to be
+        self.halt = halt
         self._sizes: dict[str, Sequence[int]] = {}
+
+    def width(self, stage: str) -> int:
+        """How many workers to cut a stage's work for: as many as when it was first begun, so that
+        a run that resumes with more or fewer finds its finished tasks."""
+        name, scratch = f"width-{fingerprint(stage)}.count", self.work.scratch
+        if not (count := scratch.read(name) or b"").isdigit():
+            scratch.write(name, count := b"%d" % self.workers.count, beside=True)
+        return max(int(count), 1)
 
     def weigh(self, stage: str, sizes: Sequence[int]) -> None:
         """Say how many of the corpus's bytes each item of a stage's next run stands for."""
@@ -118,12 +127,12 @@ class Engine:
             with (
                 # Warming and deleting files wait on the disk, which a worker should not.
                 ThreadPoolExecutor(_ERRANDS_AT_ONCE) as errands,
-                closing(self.workers.run(calls, shared, self._halt.event)) as results,
+                closing(self.workers.run(calls, shared, self.halt.event)) as results,
             ):
                 for warming in islice(warmings, 2 * self.workers.count):
                     errands.submit(warming)
                 for number, result in results:
-                    self._halt.check()
+                    self.halt.check()
                     done[order[number]] = result
                     # After one finished task a resumed run is likely to skip the next too.
                     if (upcoming := next(warmings, None)) and not result.reused:
@@ -133,8 +142,10 @@ class Engine:
                     meter.finish(number)
                     self.progress.advance(stage, len(done), len(calls))
         except StoppedError:
-            self._halt.check()
+            self.halt.check()
             raise
+        made = (file for result in done.values() for file in result.files.values())
+        self.outputs |= {file.output_name: file for file in made if file.output_name}
         reused = sum(result.reused for result in done.values())
         self.stages.append(StageRecord(stage, time.perf_counter() - started, len(calls), reused))
         return [done[name] for name in names]
@@ -145,6 +156,7 @@ class Halt:
 
     def __init__(self) -> None:
         self.event = threading.Event()
+        self.lookouts: list[Callable[[], None]] = []  # each finds out whether the run must end
         self._error: Exception | None = None
 
     def __call__(self, error: Exception) -> None:
@@ -154,6 +166,12 @@ class Halt:
     def check(self) -> None:
         if self._error:
             raise self._error
+
+    def confirm(self) -> None:
+        """As `check`, but on fresh news: for before a step that cannot be undone."""
+        for look in self.lookouts:
+            look()
+        self.check()
 
 
 def files(results: Sequence[Done], label: str) -> tuple[Stored, ...]:

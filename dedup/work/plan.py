@@ -1,10 +1,9 @@
 """Turns a memory limit into the sizes of the pieces. No size changes the answer."""
 
 import math
-import os
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+
+from sixnd.dedup.work.machine import machine_bytes
 
 # The interpreter, Arrow, Numba and a tokenizer, before any data.
 FIXED_BYTES = 400_000_000
@@ -55,34 +54,15 @@ class Plan:
         return 1 << (max(math.ceil(total_bytes / self.block_bytes), 1) - 1).bit_length()
 
 
-def _cgroup_numbers(name: str) -> list[int]:
-    with suppress(OSError, ValueError):  # no such file, or "max"
-        return [int(word) for word in Path("/sys/fs/cgroup", name).read_text().split()]
-    return []
-
-
-def usable_cores() -> int:
-    """The cores that the affinity mask and the container's quota allow."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quota = _cgroup_numbers("cpu.max")
-    return min(cores or 1, math.ceil(quota[0] / quota[1])) if quota else cores or 1
-
-
 def _wanted_block_bytes(corpus_bytes: int) -> int:
     wanted = max(_FAST_BLOCK_BYTES, math.isqrt(corpus_bytes * _SECTION_BYTES))
     return min(1 << wanted.bit_length() - 1, _LARGEST_BLOCK_BYTES)
 
 
-def machine_bytes() -> int:
-    """The memory of the machine, or of the container if that has less."""
-    machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return min([machine, *_cgroup_numbers("memory.max")])
-
-
-def default_memory_limit(workers: int, corpus_bytes: int) -> int:
-    """What the fastest pieces need, within four fifths of the machine's memory."""
+def default_memory_limit(workers: int, corpus_bytes: int, ceiling: int | None = None) -> int:
+    """What the fastest pieces need, within a ceiling or four fifths of the machine's memory."""
     share = WORKER_BYTES * _wanted_block_bytes(corpus_bytes) // _FAST_BLOCK_BYTES
-    return min(FIXED_BYTES + workers * share, machine_bytes() * 4 // 5)
+    return min(FIXED_BYTES + workers * share, ceiling or machine_bytes() * 4 // 5)
 
 
 def affordable_workers(workers: int, memory_limit: int) -> int:

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 from sixnd.dedup.errors import InputError, StorageError
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.settings import DedupSettings
-from sixnd.dedup.storage.folder import DRAFT, STAGING, Folder
-from sixnd.dedup.storage.lock import LOCKS, locked
+from sixnd.dedup.storage.commit import STAGED, recover
+from sixnd.dedup.storage.folder import DRAFT, DRAFTS, PRIVATE, Folder, writable
+from sixnd.dedup.storage.lock import locked
 from sixnd.dedup.work import plan as sizes
 from sixnd.dedup.work.cluster import Cluster, connected
 from sixnd.dedup.work.engine import Engine, Halt, Threads
 from sixnd.dedup.work.fingerprint import fingerprint
+from sixnd.dedup.work.machine import machine_bytes, usable_cores
 from sixnd.dedup.work.task import Work
 
 if TYPE_CHECKING:
@@ -28,22 +30,17 @@ _WORTH_KEEPING_BYTES = 2**28
 def scratch_folder(
     out: Folder | None, settings: DedupSettings, inputs: object, on_cluster: bool
 ) -> Folder:
-    """The same command always gets the same folder, which is what lets it resume."""
-    if settings.work_dir:
-        if os.path.isfile(settings.work_dir):
-            raise StorageError(f"--work-dir {settings.work_dir} is a file: name a folder")
-        scratch = Folder.at(settings.work_dir) / "sixnd-work"
-        if out and scratch.holds(out.url):
-            raise StorageError(
-                f"--out {out.url} is inside {scratch.url}, which a run empties when it ends: "
-                "name another folder"
-            )
-        return scratch
-    if out and (out.local or on_cluster):
-        return out / ".sixnd/work"
-    answer = settings.model_dump(exclude={"workers", "memory_limit", "scheduler"})
-    name = fingerprint(os.getuid(), out or (inputs, answer))[:16]
-    return Folder.at(tempfile.gettempdir()) / f"sixnd-work-{name}"
+    """Each job has a folder of its own, and always the same, which is what lets it resume.
+
+    A job is known by its output or, if it has none, by its inputs and settings.
+    """
+    if settings.work_dir and os.path.isfile(settings.work_dir):
+        raise StorageError(f"--work-dir {settings.work_dir} is a file: name a folder")
+    if out and not settings.work_dir and (out.local or on_cluster):
+        return out / f"{PRIVATE}/work"
+    parent = writable("--work-dir", settings.work_dir or tempfile.gettempdir())
+    name = fingerprint(parent.local and os.getuid(), out or (inputs, settings))
+    return parent / f"sixnd-work-{name[:16]}"
 
 
 @contextmanager
@@ -60,45 +57,67 @@ def _made(folder: Folder, mode: int) -> Iterator[None]:
                 path.rmdir()
 
 
-def _clear_staging(folder: Folder) -> None:
-    folder.remove(f"{STAGING}/{name}" for name in [*(folder / STAGING).names(), "_"])
+def _clear(work: Work) -> None:
+    work.scratch.sweep()
+    if work.out:
+        work.out.sweep(STAGED)
 
 
-def _clear_drafts(scratch: Folder) -> None:
-    """Those that a killed run left."""
-    if scratch.local:
-        scratch.remove(name for name in scratch.names() if name.endswith(DRAFT))
+def _little_in(work: Work) -> bool:
+    folders = [work.scratch, *([work.out / STAGED] if work.out else [])]
+    sizes = (os.path.getsize(f"{f.url}/{name}") for f in folders if f.local for name in f.names())
+    return work.scratch.local and sum(sizes) < _WORTH_KEEPING_BYTES
 
 
-def _clear(scratch: Folder) -> None:
-    scratch.remove(name for name in scratch.names() if not name.startswith(LOCKS))
-
-
-def _little_in(scratch: Folder) -> bool:
-    sizes = (os.path.getsize(f"{scratch.url}/{name}") for name in scratch.names())
-    return scratch.local and sum(sizes) < _WORTH_KEEPING_BYTES
+def _memory_limit(
+    settings: DedupSettings, count: int, ceiling: int | None, corpus_bytes: int, progress: Progress
+) -> int:
+    """`ceiling` is the most that a Dask worker may hold."""
+    limit = settings.memory_limit or sizes.default_memory_limit(count, corpus_bytes, ceiling)
+    if ceiling and limit > ceiling:
+        progress.note(
+            f"Dask's own limit leaves a worker {ceiling // 10**6} MB, which this run takes in "
+            "place of --memory-limit"
+        )
+        limit = ceiling
+    if limit < sizes.LEAST_BYTES:
+        progress.note(
+            f"the program alone takes up to {sizes.LEAST_BYTES // 10**6} MB, so this run uses "
+            "its smallest pieces and may still pass --memory-limit"
+        )
+    return limit
 
 
 @contextmanager
 def _workers(
     settings: DedupSettings, client: "Client | None", corpus_bytes: int, progress: Progress
 ) -> Iterator[tuple[Threads | Cluster, sizes.Plan]]:
-    with ExitStack() as stack:
-        cluster = None
-        if client is not None or settings.scheduler:
-            cluster = stack.enter_context(connected(client, settings.scheduler, progress))
-        count = cluster.threads_per_process if cluster else settings.workers or sizes.usable_cores()
-        limit = settings.memory_limit or sizes.default_memory_limit(count, corpus_bytes)
-        if limit < sizes.LEAST_BYTES:
-            progress.note(
-                f"the program alone takes up to {sizes.LEAST_BYTES // 10**6} MB, so this run uses "
-                "its smallest pieces and may still pass --memory-limit"
-            )
-        if not cluster and (affordable := sizes.affordable_workers(count, limit)) < count:
-            progress.note(f"the memory limit leaves room for {affordable} of {count} workers")
-            count = affordable
-        workers = cluster or stack.enter_context(closing(Threads(count)))
-        yield workers, sizes.plan_for(limit, count, corpus_bytes)
+    if client is not None or settings.scheduler:
+        with connected(client, settings.scheduler, progress) as cluster:
+            count = cluster.threads_per_process
+            limit = _memory_limit(settings, count, cluster.memory_bytes, corpus_bytes, progress)
+            yield cluster, sizes.plan_for(limit, count, corpus_bytes)
+        return
+    wanted = settings.workers or usable_cores()
+    limit = _memory_limit(settings, wanted, None, corpus_bytes, progress)
+    if (count := sizes.affordable_workers(wanted, limit)) < wanted:
+        progress.note(f"the memory limit leaves room for {count} of {wanted} workers")
+    with closing(Threads(count)) as threads:
+        yield threads, sizes.plan_for(limit, count, corpus_bytes)
+
+
+@contextmanager
+def _held(folder: Folder, mode: int, halt: Halt) -> Iterator[None]:
+    """Make and lock a folder, and clear it of the drafts that a killed run left."""
+    with _made(folder, mode), locked(folder, halt) as renew:
+        halt.lookouts.append(renew)
+        if folder.local:
+            folder.sweep(DRAFTS)
+            folder.sweep(STAGED, DRAFT)
+        try:
+            yield
+        finally:
+            folder.prune([DRAFTS, STAGED])
 
 
 @contextmanager
@@ -117,25 +136,26 @@ def session(
             workers, plan = stack.enter_context(_workers(settings, client, corpus_bytes, progress))
             for folder in filter(None, (out, scratch)):
                 # Scratch holds the corpus's text, and may lie in a folder that all users can read.
-                stack.enter_context(_made(folder, 0o777 if folder is out else 0o700))
-                stack.enter_context(locked(folder, halt))
-                _clear_staging(folder)
-                stack.callback(_clear_staging, folder)
+                stack.enter_context(_held(folder, 0o777 if folder is out else 0o700, halt))
                 if isinstance(workers, Cluster):
                     workers.check_shared(folder)
-            _clear_drafts(scratch)
+            if out and recover(out, halt.confirm):
+                progress.note(f"finished putting an interrupted run's files in place in {out.url}")
+            if scratch.local:
+                scratch.sweep(ending=DRAFT)
             compress = not scratch.local or 3 * corpus_bytes > scratch.free_bytes()
-            in_cache = isinstance(workers, Threads) and 2 * corpus_bytes < sizes.machine_bytes()
+            in_cache = isinstance(workers, Threads) and 2 * corpus_bytes < machine_bytes()
             work = Work(scratch, out, compress, in_cache and not compress)
             try:
                 yield Engine(work, workers, progress, halt), plan
             except BaseException as error:
-                if isinstance(error, InputError) and _little_in(scratch):
-                    _clear(scratch)
+                if isinstance(error, InputError) and _little_in(work):
+                    halt.confirm()
+                    _clear(work)
                 else:
                     progress.note(f"finished work is in {scratch.url}; the same command resumes")
                 raise
-            _clear(scratch)
+            _clear(work)
     except OSError as error:
         place = error.filename or " or ".join(f.url for f in (out, scratch) if f)
         raise StorageError(
@@ -145,5 +165,5 @@ def session(
     if scratch.local:
         with suppress(OSError):  # left by an earlier run, so not new to this one
             os.rmdir(scratch.url)
-    if out and out.local:
-        out.remove([".sixnd/_"])
+    if out:
+        out.prune([PRIVATE])

@@ -4,15 +4,18 @@ import json
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import astuple, dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
+from sixnd.dedup.storage.commit import STAGED
 from sixnd.dedup.storage.folder import Folder, local_checksum
 from sixnd.dedup.storage.page_cache import start_reading, start_writing
 from sixnd.dedup.work.fingerprint import NOT_IN_KEY, fingerprint
 
 FORMAT = 3  # stamped on work files
+
+_MISSING = FileNotFoundError, NotADirectoryError, IsADirectoryError
 
 Facts = dict[str, Any]
 
@@ -35,8 +38,8 @@ class Work:
 class Stored:
     """A finished file. Only its content enters the fingerprints of the tasks that read it."""
 
-    name: str = field(metadata=NOT_IN_KEY)
-    in_output: bool = field(metadata=NOT_IN_KEY)
+    name: str = field(metadata=NOT_IN_KEY)  # in scratch; in the output if it has an `output_name`
+    output_name: str | None = field(metadata=NOT_IN_KEY)  # which the commit will give it
     size: int
     checksum: str
     expendable: bool = field(metadata=NOT_IN_KEY)  # its readers can make it again
@@ -85,26 +88,28 @@ class Task:
         if self._stop and self._stop.is_set():
             raise StoppedError
 
-    def _folder(self, in_output: bool) -> Folder:
-        return self.work.out if in_output and self.work.out else self.work.scratch
+    def _folder(self, output_name: str | None) -> Folder:
+        return self.work.out if output_name and self.work.out else self.work.scratch
 
     @contextmanager
     def create(
         self, label: str, output_name: str | None = None, *, expendable: bool = False
     ) -> Iterator[str]:
-        """Yield a local path whose content becomes a work file, or a file of the output."""
+        """Yield a local path whose content becomes a work file, or is staged for the output."""
         self.check()
-        name, in_output = output_name or f"{self.name}.{label}", output_name is not None
-        folder = self._folder(in_output)
-        with folder.landing(name, beside=not in_output) as draft:
+        assert label not in self.files, f"two files of one task are labelled {label}"
+        output_name = output_name if self.work.out else None
+        name = f"{STAGED}/{self.name}.{label}" if output_name else f"{self.name}.{label}"
+        folder = self._folder(output_name)
+        with folder.landing(name, beside=True) as draft:
             yield draft
             self.check()
             size, checksum = os.path.getsize(draft), local_checksum(draft)
-            file = Stored(name, in_output, size, checksum, expendable)
+            file = Stored(name, output_name, size, checksum, expendable)
             # Expendable files may be compressed in one run and not in the next.
             if self._earlier and not expendable and self._earlier.files.get(label) != file:
                 raise ChangedError
-            if (expendable or in_output) and folder.local:  # the bulk of all that is written
+            if (expendable or output_name) and folder.local:  # the bulk of all that is written
                 start_writing(draft)
         self.files[label] = file
 
@@ -119,13 +124,13 @@ class Task:
         """Have expendable files deleted once this task has ended well."""
         self._spent += files
 
-    def _intact(self, file: Stored) -> bool:
+    def _intact(self, file: Stored) -> Stored | None:
+        """The file as it is now named: a staged one may have been committed since."""
         self.check()
-        try:
-            with self._folder(file.in_output).fetched(file.name) as path:
-                return local_checksum(path) == file.checksum
-        except FileNotFoundError:
-            return file.expendable
+        for name in filter(None, (file.name, file.output_name)):
+            with suppress(*_MISSING), self._folder(file.output_name).fetched(name) as path:
+                return replace(file, name=name) if local_checksum(path) == file.checksum else None
+        return file if file.expendable else None
 
     def recall(self) -> Done | None:
         """What an earlier run left for this task, if every byte of it is as it was."""
@@ -134,9 +139,11 @@ class Task:
         if seal != fingerprint(self.name, body).encode():
             return None
         content = json.loads(body)
-        files = {label: Stored(*fields) for label, fields in content["files"].items()}
-        if not all(map(self._intact, files.values())):
-            return None
+        files = {}
+        for label, fields in content["files"].items():
+            if not (file := self._intact(Stored(*fields))):
+                return None
+            files[label] = file
         return Done(self.name, files, content["facts"], True)
 
     def sign(self, facts: Facts) -> Done:

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from sixnd.budget import BudgetSettings
-from sixnd.dedup.storage import files as storage
+from sixnd.dedup.errors import DedupError
+from sixnd.dedup.tools.outputs import CARD, PAGE, same_place, write_file
 from sixnd.pipelines.cli import terminal
 from sixnd.pipelines.cli.options import Given, Json, Options, settings_options
 from sixnd.pipelines.errors import PipelineError
@@ -65,7 +66,7 @@ def command(
         for line in markdown(report).splitlines():
             terminal.print_line(line)
     elif not json:
-        _write(f"{folder.rstrip('/')}/report.html", page(report))
+        _write(f"{folder.rstrip('/')}/{PAGE}", page(report))
     if json:
         terminal.print_json(report)
 
@@ -77,21 +78,14 @@ def _takes_markdown(out: str, folder: str, as_markdown: bool) -> bool:
         raise PipelineError(f"--out {out}: name an .html or .md file; --json prints the JSON")
     if as_markdown and not is_markdown:
         raise PipelineError(f"--out {out}: name an .md file, or drop --markdown")
-    card = storage.child(storage.absolute(folder), "README.md")
-    if storage.resolved(storage.absolute(out)) == storage.resolved(card):
+    if same_place(out, f"{folder.rstrip('/')}/{CARD}"):
         raise PipelineError(f"--out {out}: that is the run's dataset card; name another file")
     return is_markdown
 
 
 def _write(location: str, text: str) -> None:
-    import fsspec
-
     try:
-        filesystem, path = fsspec.url_to_fs(location)
-        filesystem.pipe_file(path, text.encode())
-    except Exception as error:  # each store has its own errors
-        reason = getattr(error, "strerror", None) or error
-        raise PipelineError(
-            f"{location}: cannot write it: {reason}; name another file with --out"
-        ) from error
+        write_file(location, text.encode())
+    except DedupError as error:
+        raise PipelineError(f"{error}; name another file with --out") from error
     terminal.print_status(f"Wrote {location}")

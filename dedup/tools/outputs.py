@@ -1,0 +1,62 @@
+"""An output folder's small files, on a disk or in a store. Loads neither Arrow nor Numba."""
+
+import os
+from typing import Any
+
+from sixnd.dedup.errors import DedupError, StorageError
+from sixnd.dedup.storage import remote
+from sixnd.dedup.storage.commit import refuse_unfinished
+from sixnd.dedup.storage.folder import Folder
+from sixnd.dedup.storage.output import CARD, PAGE, REPORT
+from sixnd.dedup.storage.places import absolute, child, is_remote, without_query
+
+__all__ = ["CARD", "PAGE", "REPORT", "read_report", "same_place", "without_query", "write_file"]
+
+
+def read_report(location: str) -> bytes | None:
+    """The file there, or the report.json of the folder there; None if there is neither.
+
+    Raises DedupError if it cannot be read, or if the output is not whole.
+    """
+    url = absolute(location)
+    try:
+        is_file = _is_file(url)
+        folder, _, name = (url if is_file else child(url, REPORT)).rpartition("/")
+        if name == REPORT or not is_file:
+            refuse_unfinished(folder.removesuffix(f"/{REPORT}"))
+        return Folder(folder).read(name)
+    except DedupError:
+        raise
+    except Exception as error:
+        raise StorageError(f"{without_query(url)}: cannot read it: {_cause(url, error)}") from error
+
+
+def _is_file(url: str) -> bool:
+    def request(store: Any, path: str) -> bool:
+        info = store.info(path)  # a web server shows a folder as a page
+        return bool(info["type"] == "file" and info.get("mimetype") != "text/html")
+
+    try:
+        return remote.ask(url, request) if is_remote(url) else not os.path.isdir(url)
+    except FileNotFoundError:
+        return False
+
+
+def write_file(location: str, content: bytes) -> None:
+    url = absolute(location)
+    try:
+        if is_remote(url):
+            remote.ask(url, lambda store, path: store.pipe_file(path, content))
+        else:
+            with open(url, "wb") as file:
+                file.write(content)
+    except Exception as error:  # each store has its own errors
+        raise StorageError(f"{location}: cannot write it: {_cause(url, error)}") from error
+
+
+def _cause(url: str, error: Exception) -> str:
+    return getattr(error, "strerror", None) or remote.describe(url, error)
+
+
+def same_place(one: str, other: str) -> bool:
+    return Folder.at(one) == Folder.at(other)
