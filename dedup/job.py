@@ -3,9 +3,10 @@
 import json
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from sixnd.dedup import corpus
+from sixnd.dedup.corpus.card import card_for
 from sixnd.dedup.corpus.extensions import format_of
 from sixnd.dedup.corpus.survey import Inputs, Survey, survey
 from sixnd.dedup.errors import InputError
@@ -54,16 +55,17 @@ def _publish(
 ) -> DedupResult:
     """Commit what the tasks staged, with the reports on it."""
     staged = dict(sorted(engine.outputs.items()))
-    shown = [outcome.scanned.shards[n] for n in sorted(outcome.accounts.with_survivors)]
-    shown = shown or [*found.corpora[0].shards]
-    links = corpus.card_links(shown)
+    with_rows = {outcome.scanned.shards[n].name for n in outcome.accounts.with_survivors}
+    checksums = [file.checksum for name, file in staged.items() if name.startswith("data/")]
+    card = card_for(found.corpora[0], with_rows, checksums)
     contents = {f"data/{name}": content for name, content in found.corpora[0].sidecars.items()}
-    files = sorted({*staged, *links, *contents, CARD, PAGE, REPORT})
+    files = sorted({*staged, *card.links, *contents, CARD, PAGE, REPORT})
     result = describe(outcome, found, settings, engine.stages, files)
-    for name, text in reporter(result, corpus.card_configs(shown)).items():
+    result = replace(result, warnings=(*result.warnings, *card.warnings))
+    for name, text in reporter(result, card.front_matter).items():
         contents[name] = text.encode(errors="backslashreplace")
     places = {name: file.name for name, file in staged.items()}
-    output.commit(places, links, contents, engine.halt.confirm)
+    output.commit(places, card.links, contents, engine.halt.confirm)
     return result
 
 

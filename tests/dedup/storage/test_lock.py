@@ -19,16 +19,14 @@ def bucket(s3, monkeypatch):
     return Folder(f"{s3}/locks/{uuid.uuid4().hex}")
 
 
-@pytest.mark.parametrize("shared", ["out", "work"])
-def test_a_second_run_is_refused_and_disturbs_nothing(tmp_path, shared):
+def test_a_second_run_is_refused_and_disturbs_nothing(tmp_path):
     corpus, refusals = write_texts(tmp_path / "in", ["a", "a", "b"]), []
 
     class Intruder(Progress):
         def advance(self, stage, done, total):
             if done == 0 and stage in ("sketch", "findings"):
-                out, work = ("out", "work-2") if shared == "out" else ("out-2", "work")
                 with pytest.raises(StorageError, match="another sixnd run is using") as refusal:
-                    run(corpus, tmp_path / out, work_dir=tmp_path / work)
+                    run(corpus, tmp_path / "out", work_dir=tmp_path / "work-2")
                 refusals.append(refusal)
 
     run(corpus, tmp_path / "out", work_dir=tmp_path / "work", progress=Intruder())

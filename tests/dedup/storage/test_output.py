@@ -29,10 +29,11 @@ def test_a_rerun_leaves_no_stale_file(tmp_path, corpus):
 
 
 @pytest.mark.parametrize("earlier_run", [False, True])
-@pytest.mark.parametrize("name", ["notes.txt", "data/mine.parquet", ".git/config"])
+@pytest.mark.parametrize("name", ["notes.txt", "data/mine.parquet", "data/notes", "report.html"])
 def test_files_that_are_not_ours_stop_the_run(tmp_path, corpus, earlier_run, name):
     if earlier_run:
         run(corpus, tmp_path / "out")
+        name = name.replace("report.html", "removed/mine.parquet")  # `sixnd report` writes that
     (tmp_path / "out" / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / "out" / name).write_text("mine")
     before = files_in(tmp_path)

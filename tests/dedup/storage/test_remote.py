@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from sixnd.dedup.corpus import find
-from sixnd.dedup.errors import InputError
+from sixnd.dedup.errors import InputError, RemoteError
 from tests.dedup.corpus.driver import rewrite, shard_at, texts_of
 
 TEXTS = [f"text {n}" for n in range(20)]
@@ -77,11 +77,11 @@ def test_the_version_follows_the_content(store):
 
 
 def test_a_missing_driver_names_the_extra(monkeypatch):
-    def missing(url):
+    def missing(url, **options):
         raise ImportError("Please install gcsfs")
 
     monkeypatch.setattr(fsspec.core, "url_to_fs", missing)
-    with pytest.raises(InputError, match=r'pip install "\.\[gcs\]"'):
+    with pytest.raises(RemoteError, match=r'pip install "\.\[gcs\]"'):
         find(["gs://bucket/corpus"])
 
 
