@@ -1,4 +1,4 @@
-"""Record batches of a bounded size, whose texts have been checked."""
+"""Record batches of a bounded size."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,41 +6,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sixnd.dedup.corpus.shard import MAX_DOCUMENT_BYTES
 from sixnd.dedup.kernels import arrays
 
 MAX_BATCH_ROWS = 16_384
 
 Parts = Iterable[tuple[pa.RecordBatch, NDArray[np.bool_]]]
-
-
-def first_fault(texts: pa.Array) -> tuple[int, str] | None:
-    """The first text that cannot be a document, and what to say of it."""
-    sizes = arrays.byte_sizes(texts)
-    if sizes.max(initial=0) > MAX_DOCUMENT_BYTES:
-        row = int(np.argmax(sizes > MAX_DOCUMENT_BYTES))
-        return row, (
-            f"the text has {sizes[row]:,} bytes, and the limit is "
-            f"{MAX_DOCUMENT_BYTES // 2**20} MiB. Split or drop it."
-        )
-    if (invalid := first_invalid(texts)) is not None:
-        return invalid, "the text is not valid UTF-8. Convert it to UTF-8, or drop it."
-    return None
-
-
-def first_invalid(texts: pa.Array) -> int | None:
-    """The first value that is not UTF-8."""
-    if _is_utf8(texts):
-        return None
-    return next(row for row in range(len(texts)) if not _is_utf8(texts.slice(row, 1)))
-
-
-def _is_utf8(texts: pa.Array) -> bool:
-    try:
-        texts.validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
 
 
 def weight(batch: pa.RecordBatch) -> int:

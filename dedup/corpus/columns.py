@@ -32,15 +32,28 @@ def texts(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> pa.Array:
 
 def texts_or_views(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> pa.Array:
     """As `texts`, but a column of string_view stays one, which saves copying it."""
-    place = -1 if columns.more_text else batch.schema.get_field_index(columns.text)
-    if place >= 0 and pa.types.is_string_view(batch.schema.field(place).type):
-        return batch.column(place)
-    return texts(shard, batch, columns)
+    array = text_field(shard, batch, columns.text)
+    viewed = pa.types.is_string_view(array.type) and not columns.more_text
+    return array if viewed else texts(shard, batch, columns)
 
 
 def counted(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> pa.Array:
     """The texts whose tokens and bytes are counted, as string or large_string."""
     return _joined(shard, batch, columns.count or columns.texts)
+
+
+def text_field(shard: Shard, batch: pa.RecordBatch, name: str) -> pa.Array:
+    """One field of a text, as strings of any type or still nested."""
+    place = batch.schema.get_field_index(name)
+    if place >= 0 and batch.schema.field(place).type in nested.STRINGS:
+        return batch.column(place)
+    if (array := _stored(batch, name)) is None:
+        raise missing_column(shard, name, names_in(batch.schema))
+    if pa.types.is_null(array.type):
+        return pa.nulls(len(array), pa.string())
+    if pa.types.is_fixed_size_binary(array.type):
+        array = array.cast(pa.large_binary())
+    return array.view(_AS_STRING[array.type]) if array.type in _AS_STRING else array
 
 
 def ids(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> pa.Array | None:
@@ -97,7 +110,7 @@ def check_schema(shard: Shard, schema: pa.Schema, columns: Columns) -> None:
                 f"Column {name!r} of {shard.url} holds {_described(found[1])}, not text. "
                 f"{remedy if usable else none}."
             )
-        elif name in columns.required and pa.types.is_nested(value_type(found[1].type)):
+        elif name in columns.required and is_nested(schema, name):
             raise InputError(
                 f"Column {name!r} of {shard.url} holds {found[1].type}, not single values. "
                 "Name a column of strings, numbers or dates; a struct's field is parent.child."
@@ -119,6 +132,10 @@ def missing_column(
         f"{shard.url} has no column {name!r}. Its columns are: {_listed(list(there)) or 'none'}. "
         f"{remedy}, or if the file is no part of the corpus, name the shards with a glob."
     )
+
+
+def name_taken(shard: Shard, name: str) -> InputError:
+    return InputError(f"{shard.url} already has a column {name!r}. Rename or drop it.")
 
 
 def names_in(schema: pa.Schema) -> list[str]:
@@ -143,10 +160,10 @@ def locate(schema: pa.Schema, name: str) -> tuple[Path, pa.Field] | None:
     return None
 
 
-def is_plain(schema: pa.Schema, name: str) -> bool:
-    """Whether a column of text has one string in each row."""
+def is_nested(schema: pa.Schema, name: str) -> bool:
+    """Whether a name stands for more than one value in each row."""
     found = locate(schema, name)
-    return found is not None and not pa.types.is_nested(value_type(found[1].type))
+    return found is not None and bool(pa.types.is_nested(value_type(found[1].type)))
 
 
 def _below(path: Path, name: str) -> Path:
@@ -159,16 +176,10 @@ def _joined(shard: Shard, batch: pa.RecordBatch, names: Sequence[str]) -> pa.Arr
 
 
 def _text(shard: Shard, batch: pa.RecordBatch, name: str) -> pa.Array:
-    array, found = _stored(batch, name), locate(batch.schema, name)
-    if array is None or found is None:
-        raise missing_column(shard, name, names_in(batch.schema))
-    if pa.types.is_nested(array.type):
+    array = decoded(text_field(shard, batch, name))
+    if pa.types.is_nested(array.type) and (found := locate(batch.schema, name)):
         return nested.strings(array, _below(found[0], name))
-    if pa.types.is_null(array.type):
-        return pa.nulls(len(array), pa.string())
-    if pa.types.is_fixed_size_binary(array.type):
-        array = array.cast(pa.large_binary())
-    return array.view(_AS_STRING[array.type]) if array.type in _AS_STRING else array
+    return array
 
 
 def _fields(fields: Iterable[pa.Field], parent: Path = ()) -> Iterator[tuple[Path, pa.Field]]:

@@ -1,21 +1,31 @@
 """Which files are shards, which are passed over, and how to convert the rest."""
 
 import re
-from pathlib import PurePosixPath
+from contextlib import suppress
 
-from sixnd.dedup.corpus.shard import Reading
+from sixnd.dedup.corpus.formats import json_array, lines
+from sixnd.dedup.corpus.formats.codecs import CODECS
+from sixnd.dedup.corpus.formats.registry import FORMATS
+from sixnd.dedup.corpus.shard import Reading, Shard
 from sixnd.dedup.errors import InputError
-from sixnd.dedup.storage.files import File, read_bytes
+from sixnd.dedup.storage import files as storage
+from sixnd.dedup.storage.files import File
 
-READABLE = ".parquet, .arrow, and .jsonl or .txt (plain, .gz or .zst)"
-
-_FORMATS = {
-    **dict.fromkeys(("parquet", "parq", "pq"), "parquet"),
-    **dict.fromkeys(("jsonl", "ndjson", "json"), "jsonl"),
-    **dict.fromkeys(("txt", "text"), "text"),
-    **dict.fromkeys(("arrow", "arrows", "feather"), "arrow"),
+_FORMATS = {ending: kind.name for kind in FORMATS.values() for ending in kind.extensions}
+_COMPRESSIONS = {ending: name for name, codec in CODECS.items() for ending in codec.extensions}
+_NAMES = [kind.name for kind in FORMATS.values() if kind.extensions]
+# Names that do not settle the format, and what else --format may say that such a file is.
+_ALSO = {
+    "text": ("jsonl", "json", "csv", "tsv"),
+    "json": ("jsonl",),
+    "jsonl": ("json",),
+    "csv": ("tsv",),
 }
-_COMPRESSIONS = {"gz": "gzip", "gzip": "gzip", "zst": "zstd", "zstd": "zstd"}
+
+READABLE = (
+    f"{', '.join(f'.{FORMATS[name].extensions[0]}' for name in _NAMES)} (those of text also as "
+    f"{', '.join(f'.{codec.extensions[0]}' for codec in CODECS.values())})"
+)
 
 
 def _through_pandas(call: str) -> str:
@@ -23,8 +33,6 @@ def _through_pandas(call: str) -> str:
 
 
 _CONVERSIONS = {
-    "csv": _through_pandas('read_csv("FILE")'),
-    "tsv": _through_pandas('read_table("FILE")'),
     "orc": _through_pandas('read_orc("FILE")'),
     **dict.fromkeys(("xlsx", "xls", "ods"), _through_pandas('read_excel("FILE")')),
     **dict.fromkeys(("pkl", "pickle"), _through_pandas('read_pickle("FILE")')),
@@ -32,21 +40,28 @@ _CONVERSIONS = {
     "avro": "Convert it with `fastavro FILE > FILE.jsonl`.",
     **dict.fromkeys(("zip", "tar", "tgz", "7z", "rar"), "Unpack the archive first."),
     **dict.fromkeys(
-        ("bz2", "xz", "lzma", "lz4", "br", "snappy", "deflate"),
+        ("lzma", "lz4", "br", "snappy", "deflate"),
         "Decompress it, or compress it again with gzip or zstd.",
     ),
     **dict.fromkeys(
-        ("warc", "wet", "xml", "tfrecord", "mds", "lance", "sqlite", "db", "duckdb"),
+        ("xml", "tfrecord", "mds", "lance", "sqlite", "db", "duckdb"),
         "Export its texts to Parquet or JSON Lines.",
     ),
+    **dict.fromkeys(
+        ("warc", "wet"),
+        "Export its pages' texts to JSON Lines with a WARC reader, such as warcio or datatrove.",
+    ),
 }
-_EXPORT = "Give it the extension of its format, or export its texts to Parquet or JSON Lines."
+_EXPORT = (
+    f"Name its format with --format ({', '.join(_NAMES)}), "
+    "give --whole-files if it is one plain text, or export its texts to Parquet or JSON Lines."
+)
 
+_MARKER = re.compile(r"_success|_(common_)?metadata|_(started|committed)_.*|\..*", re.IGNORECASE)
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]e|copying|notice|changelog|citation|authors|requirements|checksums?"
     r"|(md5|sha\d+)sums?)(\.(txt|md|rst|cff))?"
-    r"|(dataset_infos?|dataset_dict|state|manifest|metadata|croissant)\.json"
-    r"|_success|_(common_)?metadata|_(started|committed)_.*|\..*",
+    rf"|(dataset_infos?|dataset_dict|state|manifest|metadata|croissant)\.json|{_MARKER.pattern}",
     re.IGNORECASE,
 )
 _JOB_OUTPUT = re.compile(r"part-.*|\d+_\d+(_copy_\d+)?")
@@ -58,30 +73,35 @@ def is_paperwork(name: str) -> bool:
 
 
 def format_of(
-    file: File,
-    *,
-    named: bool,
-    reading: Reading = Reading(),  # noqa: B008
+    file: File, *, named: bool, reading: Reading | None = None
 ) -> tuple[str, str | None] | None:
     """A file's format and compression, or None if it is to be passed over.
 
     A file in a data format that cannot be read is refused, and so is any other unknown file that
     the user `named` on its own.
     """
-    name = PurePosixPath(file.url).name.lower()
+    reading, name = reading or Reading(), file.url.rpartition("/")[2].lower()
     suffixes = name.split(".")[1:]
     compression = _COMPRESSIONS.get(suffixes[-1]) if suffixes else None
     suffix = "".join(suffixes[-2:-1] if compression else suffixes[-1:])
-    kind = _FORMATS.get(suffix)
-    if is_paperwork(name) and not (named and kind):
+    given, kind = _given(reading), _FORMATS.get(suffix)
+    if given and (kind is None or given in _ALSO.get(kind, ())):
+        kind = given
+    if reading.whole_files:
+        if not named and (_MARKER.fullmatch(name) or not file.version):
+            return None
+        kind = "file"
+    elif is_paperwork(name) and not (named and kind):
         return None
     if not file.version and (kind or named):
         raise InputError(f"{file.url} is a broken link or a pipe. Give a regular file.")
-    if kind in ("jsonl", "text"):
+    if kind == "json" and given != kind and not _is_array(file, compression):
+        kind = "jsonl"
+    if kind and FORMATS[kind].compressible:
         return kind, compression
     # Hive leaves off the extension, and some writers put the pages' codec after it.
     may_be_parquet = not suffixes or suffixes[-2:-1] == ["parquet"]
-    if may_be_parquet and file.size_bytes and read_bytes(file.url, 4) == b"PAR1":
+    if may_be_parquet and file.size_bytes and storage.read_bytes(file.url, 4) == b"PAR1":
         return "parquet", None
     if kind and not compression:
         return kind, None
@@ -93,3 +113,22 @@ def format_of(
     raise InputError(
         f"{file.url} is not in a format that sixnd reads, which are {READABLE}. {remedy}{aside}"
     )
+
+
+def _given(reading: Reading) -> str | None:
+    if reading.format is None:
+        return None
+    name = reading.format.lower().lstrip(".")
+    if name not in _FORMATS:
+        raise InputError(f"--format {reading.format} is not one of: {', '.join(_NAMES)}.")
+    return _FORMATS[name]
+
+
+def _is_array(file: File, compression: str | None) -> bool:
+    """Web corpora are thousands of remote .json.gz files of lines: not worth a request each."""
+    if compression and storage.is_remote(file.url):
+        return False
+    shard = Shard(file.url, "", "json", file.size_bytes, file.version, compression)
+    with suppress(InputError), storage.reading(file.url):  # `pieces` will say what is wrong
+        return json_array.starts_one(lines.checked_head(shard))
+    return False

@@ -16,7 +16,7 @@ from sixnd.dedup.kernels.arrays import Array
 # Keys that say who speaks or what kind of part follows.
 LABELS = ("role", "from", "type")
 
-_STRINGS = (pa.string(), pa.large_string(), pa.string_view())
+STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 _VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 _LISTS = (
     pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType | pa.LargeListViewType
@@ -63,7 +63,7 @@ def may_hold_strings(kind: pa.DataType) -> bool:
         return may_hold_strings(kind.value_type)
     if pa.types.is_struct(kind):
         return any(may_hold_strings(field.type) for field in kind if field.name not in LABELS)
-    return kind in (*_STRINGS, pa.null())
+    return kind in (*STRINGS, pa.null())
 
 
 def strings(array: pa.Array, keys: Sequence[str] = ()) -> pa.Array:
@@ -88,7 +88,7 @@ def strings(array: pa.Array, keys: Sequence[str] = ()) -> pa.Array:
                 if (field.name == keys[0] if keys else field.name not in LABELS)
             ]
         )
-    return array if kind in _STRINGS else pa.nulls(len(array), pa.large_string())
+    return array if kind in STRINGS else pa.nulls(len(array), pa.large_string())
 
 
 def joined(fields: Sequence[pa.Array]) -> pa.Array:

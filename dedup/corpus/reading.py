@@ -1,36 +1,36 @@
 """Reading shards of any format as record batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import pyarrow as pa
 
-from sixnd.dedup.corpus.batches import first_fault
-from sixnd.dedup.corpus.columns import texts, texts_or_views
-from sixnd.dedup.corpus.formats import arrow, jsonl
-from sixnd.dedup.corpus.formats import text as plain
-from sixnd.dedup.corpus.formats.parquet import reader as parquet
-from sixnd.dedup.corpus.shard import Columns, Piece, Shard
+from sixnd.dedup.corpus import faults
+from sixnd.dedup.corpus.columns import names_in, texts
+from sixnd.dedup.corpus.formats.base import Rows
+from sixnd.dedup.corpus.formats.registry import FORMATS
+from sixnd.dedup.corpus.shard import BadRow, Columns, Piece, Shard
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.storage import files as storage
 from sixnd.dedup.storage.page_cache import start_reading
 
-_PIECES = {
-    "parquet": parquet.pieces,
-    "arrow": arrow.pieces,
-    "jsonl": jsonl.pieces,
-    "text": plain.pieces,
-}
-_READ = {"parquet": parquet.read, "arrow": arrow.read, "jsonl": jsonl.read, "text": plain.read}
-# Files of lines check their own texts, because they name a line and not a row.
-_ROWS_BEFORE = {"parquet": parquet.rows_before, "arrow": arrow.rows_before}
-
 _LOOK_UP_BYTES = 2 * 2**20
+
+
+def schema(shard: Shard) -> pa.Schema:
+    """A shard's columns. For JSON they are those of its first rows, with all values as strings."""
+    with storage.reading(shard.url):
+        return FORMATS[shard.format].schema(shard)
+
+
+def column_names(shard: Shard) -> list[str]:
+    """The names in `schema`, with a struct's fields as parent.child."""
+    return names_in(schema(shard))
 
 
 def pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
     """Check a shard's columns and cut it into one or more pieces of about `piece_bytes`."""
     with storage.reading(shard.url):
-        return _PIECES[shard.format](shard, columns, piece_bytes)
+        return FORMATS[shard.format].pieces(shard, columns, piece_bytes)
 
 
 def read(
@@ -41,26 +41,46 @@ def read(
     batch_bytes: int,
     views: bool = False,
     trusted: bool = False,
+    on_bad_row: Callable[[BadRow], None] | None = None,
 ) -> Iterator[pa.RecordBatch]:
     """A piece's rows in batches of about `batch_bytes`, every text valid and within the limit.
 
     Only batches read `whole` can be written. With `views` a batch may hold on to much more than
     its own texts, so is not for storing. The texts of a `trusted` piece were checked before.
-    """
-    shard, row = piece.shard, 0
-    rows_before = None if trusted else _ROWS_BEFORE.get(shard.format)
-    reader = _READ[shard.format]
-    if views and shard.format == "parquet":
-        from sixnd.dedup.corpus.formats.parquet.views import read as reader  # loads Numba
 
+    A bad row is an error, unless the shard is read with `skip_bad_rows`. Then it goes to
+    `on_bad_row` and is left out. Which rows are bad depends only on `columns.only_texts`.
+    """
+    shard, kind = piece.shard, FORMATS[piece.shard.format]
+    reader, skip = kind.read, shard.reading.skip_bad_rows
+    if views and kind.read_views:
+        reader = kind.read_views
         warm(piece)  # on Dask nothing has, since no worker knows its next task
     with storage.reading(shard.url):
-        for batch in reader(piece, columns, whole, batch_bytes):
-            if rows_before and (fault := first_fault(texts_or_views(shard, batch, columns))):
-                row += rows_before(piece) + fault[0]
-                raise InputError(f"{shard.url}, row {row}: {fault[1]}")
-            row += len(batch)
-            yield batch
+        rows = reader(piece, columns, whole, batch_bytes)
+        if kind.rows_before and (skip or not trusted):
+            rows = _checked(piece, columns, rows, kind.rows_before)
+        for each in rows:
+            if not isinstance(each, BadRow):
+                yield each
+            elif not skip:
+                raise each.error(shard)
+            elif on_bad_row:
+                on_bad_row(each)
+
+
+def _checked(
+    piece: Piece, columns: Columns, rows: Rows, rows_before: Callable[[Piece], int]
+) -> Rows:
+    start, before = 0, None
+    for batch in rows:
+        assert not isinstance(batch, BadRow)
+        found = faults.in_texts(piece.shard, batch, columns)
+        for row, fault in found.items():
+            before = rows_before(piece) if before is None else before
+            yield BadRow("row", before + start + row, *fault)
+        yield from faults.around(batch, found)
+        start += len(batch)
 
 
 def warm(piece: Piece) -> None:
@@ -70,7 +90,7 @@ def warm(piece: Piece) -> None:
 
 def cheap_to_read(shard: Shard) -> bool:
     """Whether to read a shard again rather than keep a copy of its rows."""
-    return shard.format in ("parquet", "arrow") and not storage.is_remote(shard.url)
+    return FORMATS[shard.format].rows_before is not None and not storage.is_remote(shard.url)
 
 
 def unchanged(shard: Shard) -> bool:
@@ -80,8 +100,8 @@ def unchanged(shard: Shard) -> bool:
 
 
 def read_rows(shard: Shard, rows: Sequence[int], columns: Columns) -> list[str | None]:
-    """The texts of some rows, counted from zero, in the order asked for."""
-    columns = Columns(columns.text)
+    """The compared texts of some rows, counted from zero, in the order asked for."""
+    columns = columns.only_texts
     found: dict[int, str | None] = {}
     for start, stop, piece in _stretches(shard, columns):
         wanted = {row for row in rows if start <= row < stop}
@@ -100,12 +120,13 @@ def read_rows(shard: Shard, rows: Sequence[int], columns: Columns) -> list[str |
 
 
 def _stretches(shard: Shard, columns: Columns) -> list[tuple[int, int, Piece]]:
-    """Pieces with the rows that they may hold. Only Parquet knows without being read."""
+    """Pieces with the rows that they may hold, where that is known without reading them."""
     [whole] = pieces(shard, columns, 2**63)
-    if shard.format != "parquet":
+    row_starts = FORMATS[shard.format].row_starts
+    if row_starts is None or shard.reading.skip_bad_rows:
         return [(0, 2**63, whole)]
     with storage.reading(shard.url):
-        starts = parquet.group_starts(shard)
+        starts = row_starts(shard)
     return [
         (starts[group], starts[group + 1], Piece(shard, group, group + 1))
         for group in range(whole.stop)

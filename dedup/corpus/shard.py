@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.work.fingerprint import NOT_IN_KEY
 
 MAX_DOCUMENT_BYTES = 64 * 2**20
 
@@ -38,10 +39,14 @@ class BadRow:
     unit: Literal["line", "row"]
     number: int  # in the whole file, bad rows included: lines from 1, rows from 0
     cause: str
-    remedy: str = "Mend or drop it"
+    remedy: str
 
     def __str__(self) -> str:
         return f"{self.unit} {self.number}: {self.cause}"
+
+    def error(self, shard: "Shard") -> InputError:
+        remedy = f"{self.remedy}. With --skip-bad-rows, such rows are left out and listed."
+        return InputError(f"{shard.url}, {self}. {remedy}")
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,7 @@ class Piece:
     stop: int
     estimated_bytes: int = 0  # uncompressed, as far as the metadata tells
     # A stretch of the file that is mostly its texts and ids, to be read ahead; or an empty one.
-    text_bytes: range = field(default=range(0), repr=False, compare=False)
+    text_bytes: range = field(default=range(0), compare=False, metadata=NOT_IN_KEY)
 
     def through(self, last: "Piece") -> "Piece":
         """This piece and the next as one."""

@@ -1,36 +1,105 @@
-"""Writing survivors in the format that they came in."""
+"""Writing survivors in the format that they came in, perhaps with other texts or more columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
-from sixnd.dedup.corpus.batches import Parts, survivors
-from sixnd.dedup.corpus.formats import arrow, lines
-from sixnd.dedup.corpus.formats.parquet import footer
-from sixnd.dedup.corpus.formats.parquet import writer as parquet_writer
-from sixnd.dedup.corpus.shard import Shard
+import pyarrow as pa
+
+from sixnd.dedup.corpus.batches import Parts
+from sixnd.dedup.corpus.columns import is_nested, locate, name_taken
+from sixnd.dedup.corpus.formats import whole_file
+from sixnd.dedup.corpus.formats.registry import FORMATS
+from sixnd.dedup.corpus.reading import schema
+from sixnd.dedup.corpus.shard import Columns, Shard
+from sixnd.dedup.errors import InputError
 
 ROW_GROUP_BYTES = 32 * 2**20
 
-_JOIN = {
-    "parquet": footer.concatenate,
-    "arrow": arrow.join,
-    "jsonl": lines.join,
-    "text": lines.join,
-}
 
-
-def write(shard: Shard, parts: Parts, path: str, *, row_group_bytes: int = ROW_GROUP_BYTES) -> None:
+def write(
+    shard: Shard,
+    parts: Parts,
+    path: str,
+    *,
+    row_group_bytes: int = ROW_GROUP_BYTES,
+    added: Sequence[pa.Field] = (),
+) -> None:
     """Write to a local file the rows whose mask is true, of batches read with `whole=True`.
 
-    Parquet and Arrow shards are opened again for their schema.
+    `added` are the columns that `with_columns` gave them. A shard with a schema or a header is
+    opened again for it.
     """
-    if shard.format == "parquet":
-        parquet_writer.write(shard, parts, path, row_group_bytes)
-    elif shard.format == "arrow":
-        arrow.write(shard, survivors(parts), path)
-    else:
-        lines.write(shard, survivors(parts), path)
+    FORMATS[shard.format].write(shard, parts, path, row_group_bytes, added)
+
+
+def joinable(shard: Shard) -> bool:
+    """Whether a shard may be written in several parts."""
+    return FORMATS[shard.format].join is not None
 
 
 def join(shard: Shard, parts: Iterable[str], path: str) -> None:
-    """Join one or more files that `write` made of a shard's consecutive pieces."""
-    _JOIN[shard.format](parts, path)
+    """Join one or more files that `write` made of a shard's consecutive rows."""
+    if (join_parts := FORMATS[shard.format].join) is None:
+        raise ValueError(f"a {shard.format} shard is written in one part")
+    join_parts(parts, path)
+
+
+def omits_empty(shard: Shard) -> bool:
+    """Whether a shard with no survivor has no file, since an empty file would be a document."""
+    return shard.format == whole_file.FORMAT.name
+
+
+def check_editable(shard: Shard, columns: Columns) -> None:
+    """Refuse a shard whose texts `with_texts` cannot replace."""
+    if columns.more_text:
+        cause = "--text-column is given more than once"
+    elif columns.count:
+        cause = "--count-column names another"
+    elif is_nested(schema(shard), columns.text):
+        cause = f"{columns.text!r} of {shard.url} is nested"
+    elif shard.format == "arrow" and pa.types.is_dictionary(_type_of(shard, columns.text)):
+        cause = f"{columns.text!r} of {shard.url} is a dictionary, which Arrow cannot change"
+    else:
+        return
+    raise InputError(f"A text can be edited only if it is one column of strings, and {cause}.")
+
+
+def with_texts(
+    shard: Shard, batch: pa.RecordBatch, columns: Columns, rows: Sequence[int], texts: pa.Array
+) -> pa.RecordBatch:
+    """A batch that was read whole, to be written with `texts` in place of those of `rows`.
+
+    The result is only for `with_columns` and `write`: its text column may still be the old one.
+    """
+    if not len(rows):
+        return batch
+    return FORMATS[shard.format].with_texts(shard, batch, columns.text, rows, texts)
+
+
+def check_addable(shard: Shard, names: Iterable[str]) -> None:
+    """Refuse a shard to which `with_columns` cannot add these. JSON is checked again row by row."""
+    if FORMATS[shard.format].with_columns is None:
+        raise _no_columns(shard)
+    if taken := set(names) & set(schema(shard).names):
+        raise name_taken(shard, min(taken))
+
+
+def with_columns(
+    shard: Shard, batch: pa.RecordBatch, added: Mapping[str, pa.Array]
+) -> pa.RecordBatch:
+    """A batch that was read whole, to be written with more columns of numbers or strings."""
+    if not added:
+        return batch
+    if (add := FORMATS[shard.format].with_columns) is None:
+        raise _no_columns(shard)
+    return add(shard, batch, added)
+
+
+def _type_of(shard: Shard, name: str) -> pa.DataType:
+    return found[1].type if (found := locate(schema(shard), name)) else pa.null()
+
+
+def _no_columns(shard: Shard) -> InputError:
+    return InputError(
+        f"{shard.url} is plain text, which cannot hold another column. "
+        "Convert it to JSON Lines or Parquet."
+    )

@@ -1,0 +1,41 @@
+"""Finding where the items of a JSON array end, without parsing them."""
+
+import numpy as np
+
+from sixnd.dedup.kernels.arrays import Array
+from sixnd.dedup.kernels.jit import kernel
+
+_QUOTE, _BACKSLASH, _COMMA, _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b'"\\,[]{}'
+
+
+def marks(block: bytes) -> Array:
+    """Where the array's own `[`, commas and `]` are, in a block that starts outside any item."""
+    found = np.empty(block.count(b",") + 2, np.int64)
+    return found[: _find(np.frombuffer(block, np.uint8), found)]
+
+
+@kernel("uint8[] int64[]!")
+def _find(codes: Array, found: Array) -> int:
+    """Fill `found`, which has room for every comma and two more, and return how many there are.
+    The first mark is the first `[` or comma. A `}` that closes nothing stays in its item."""
+    at = count = depth = 0
+    while at < len(codes):
+        code = codes[at]
+        if count == 0:
+            if code == _OPEN_LIST or code == _COMMA:  # noqa: SIM109
+                found[0], count = at, 1
+        elif code == _QUOTE:
+            at += 1
+            while at < len(codes) and codes[at] != _QUOTE:
+                at += 2 if codes[at] == _BACKSLASH else 1
+        elif code == _OPEN_LIST or code == _OPEN_OBJECT:  # noqa: SIM109
+            depth += 1
+        elif depth > 0:
+            depth -= (code == _CLOSE_LIST) | (code == _CLOSE_OBJECT)
+        elif code == _COMMA or code == _CLOSE_LIST:  # noqa: SIM109
+            found[count] = at
+            count += 1
+            if code == _CLOSE_LIST:
+                break
+        at += 1
+    return count
