@@ -1,28 +1,54 @@
 PYTHON ?= python3
+# With uv: make test INSTALL='uv pip install --quiet --python $(@D)'
+INSTALL ?= $(@D)/bin/pip install --quiet
+PYTEST = pytest --numprocesses auto --dist loadfile
 
-.PHONY: demo test bench clean
+# What an edit is most likely to break: the rule, the kernels, the arithmetic and what is released.
+QUICK = tests/budget tests/dedup/test_rule.py tests/dedup/text tests/released \
+	tests/test_front_door.py tests/test_import_direction.py
+# What an older library is most likely to break.
+OLDEST_SHORT = tests/released tests/dedup/text/test_tokens.py tests/dedup/tools/test_tables.py
+
+.PHONY: demo test quick lint test-oldest test-oldest-short bench clean
 
 demo: .venv/installed
 	.venv/bin/sixnd demo --out demo-out
 
-test: .venv-test/installed
+test: lint
+	.venv-test/bin/mypy
+	.venv-test/bin/$(PYTEST)
+
+quick: lint
+	.venv-test/bin/$(PYTEST) --exitfirst $(QUICK)
+
+lint: .venv-test/installed
 	.venv-test/bin/ruff check .
 	.venv-test/bin/ruff format --check .
-	.venv-test/bin/mypy
-	.venv-test/bin/pytest
+
+test-oldest: .venv-oldest/installed
+	.venv-oldest/bin/$(PYTEST)
+
+test-oldest-short: .venv-oldest/installed
+	.venv-oldest/bin/$(PYTEST) $(OLDEST_SHORT)
 
 bench:
 	$(PYTHON) benchmarks/speed.py
 
 .venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --editable .
+	$(PYTHON) -m venv $(@D)
+	$(INSTALL) --editable .
 	touch $@
 
 .venv-test/installed: pyproject.toml
-	$(PYTHON) -m venv .venv-test
-	.venv-test/bin/pip install --quiet --editable ".[test]"
+	$(PYTHON) -m venv $(@D)
+	$(INSTALL) --editable ".[test]"
+	touch $@
+
+.venv-oldest/installed: pyproject.toml tests/oldest_pins.py
+	$(PYTHON) -m venv --clear $(@D)
+	$(PYTHON) tests/oldest_pins.py > $(@D)/pins.txt
+	$(INSTALL) --constraint $(@D)/pins.txt --editable ".[test]" transformers
 	touch $@
 
 clean:
-	rm -rf .venv .venv-test demo-out
+	rm -rf .venv .venv-test .venv-oldest demo-out

@@ -4,7 +4,6 @@ Each is installed as a small module (see `install/`) that puts another in its pl
 of that name if there is one, else ours.
 """
 
-import os
 import sys
 from collections.abc import Iterator
 from importlib import import_module
@@ -33,8 +32,11 @@ _SAME_MODULES = _SameModules()
 def _hidden_by(file: str, name: str) -> Iterator[ModuleSpec | None]:
     """What Python would have found without this file. A folder with no `__init__.py` loses to any
     module, wherever the two are on the path."""
-    home = os.path.realpath(os.path.dirname(file))
-    yield PathFinder.find_spec(name, [p for p in sys.path if os.path.realpath(p) != home])
+    others = [entry for entry in sys.path if not Path(entry, "sixnd", "bare_names.py").exists()]
+    yield PathFinder.find_spec(name, others)
+    beside = ModuleSpec(name, None)
+    beside.submodule_search_locations = [file.removesuffix(".py")]
+    yield beside
     for finder in sys.meta_path[sys.meta_path.index(PathFinder) + 1 :]:  # of editable installs
         yield finder.find_spec(name, None)
 

@@ -97,8 +97,6 @@ def _write_splits(frames: dict[str, Frame], settings: DedupSettings, folder: Fol
         if not _SPLIT_NAME.fullmatch(split):
             raise InputError(f"Rename the split {split!r}: use letters, digits, and _ inside.")
         _write(frame, settings, folder / split, split)
-        state = {"_data_files": [{"filename": _SHARD}]}
-        (folder / split).write("state.json", json.dumps(state).encode())
     folder.write("dataset_dict.json", json.dumps({"splits": [*frames]}).encode())
 
 

@@ -1,0 +1,71 @@
+"""Whatever 0.1.0 had is still there. More may be added, but released.json is never edited."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import sixnd
+from sixnd.dedup.text.shingles import Shingles
+from sixnd.dedup.text.split import split
+from sixnd.dedup.text.texts import Texts
+from tests.released import surface
+
+HERE = Path(__file__).parent
+
+
+def test_word_hashes(released):
+    assert surface.word_hashes(split, Texts, Shingles) == released["word_hashes"]
+
+
+def test_minhash_values(released):
+    assert surface.minhashes("sixnd.") == released["minhashes"]
+
+
+def test_names_parameters_and_attributes(released):
+    now = surface.exports("sixnd.")
+    for name, then in released["exports"].items():
+        assert now[name]["positional"][: len(then["positional"])] == then["positional"], name
+        assert set(then["named"]) <= {*now[name]["named"], *now[name]["positional"]}, name
+
+
+def test_settings_and_their_defaults(released):
+    now = surface.defaults("sixnd.")
+    for table, then in released["defaults"].items():
+        assert {name: now[table][name] for name in then} == then
+
+
+def test_toml_keys(released, tmp_path):
+    for table, defaults in released["defaults"].items():
+        for name, value in defaults.items():
+            # TOML has no null, so a setting with no default is tried with a value that it refuses.
+            (path := tmp_path / "run.toml").write_text(
+                f"[{table}]\n{name} = {'[[]]' if value is None else json.dumps(value)}"
+            )
+            if value is None:
+                with pytest.raises(sixnd.PipelineError, match=rf"{table}\.{name}: (?!there is no)"):
+                    sixnd.load_config(path)
+            else:
+                assert (
+                    getattr(sixnd.load_config(path), table).model_dump(mode="json")[name] == value
+                )
+
+
+@pytest.mark.parametrize("command", surface.COMMANDS)
+def test_flags(released, command):
+    assert set(released["flags"][command].split()) - set(surface.flags("sixnd.", command)) == set()
+
+
+@pytest.mark.parametrize("command", [name for name, line in surface.COMMANDS.items() if line])
+def test_json_keys(released, project, command):
+    now = surface.json_keys("sixnd.", command)
+    assert set(released["json"][command].split()) - set(now) == set()
+
+
+def test_a_program_written_for_the_release(released, project):
+    installed = os.environ | {"PYTHONPATH": str(HERE.parents[1] / "install")}
+    printed = subprocess.check_output([sys.executable, HERE / "program.py"], env=installed)
+    assert json.loads(printed) == released["program"]
