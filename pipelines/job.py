@@ -17,7 +17,7 @@ from sixnd.pipelines.version import VERSION
 if TYPE_CHECKING:
     from distributed import Client
 
-    from sixnd.dedup.corpus.survey import Inputs
+    from sixnd.dedup.job import Inputs
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,7 @@ def execute(
         raise PipelineError("--out is empty; name a folder, or leave it out to write nothing")
     if budget:
         check(budget)
-    from sixnd.dedup.job import run_job
-    from sixnd.dedup.storage.output import CARD, PAGE, REPORT
+    from sixnd.dedup.job import CARD, PAGE, REPORT, run_job
 
     reported: RunResult | None = None
 
