@@ -1,23 +1,55 @@
 """What to tell a user whose input may not be read as they mean it."""
 
+from collections.abc import Sequence
+
 from sixnd.dedup import corpus
-from sixnd.dedup.corpus.formats import lines
+from sixnd.dedup.corpus.columns import locate
+from sixnd.dedup.corpus.nested import type_at
 from sixnd.dedup.errors import InputError
-from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.settings import DedupSettings, fields
+
+_SPEAKER_KEYS = ("role", "from")
+_OF_ROWS = (".parquet", ".arrow", ".jsonl", ".jsonl.gz", ".jsonl.zst")
 
 
-def on_documents(found: corpus.Corpus, settings: DedupSettings) -> list[str]:
-    """Warnings that a document is perhaps not what the user takes for one."""
-    return _on_lines(found, settings)
+def on_documents(corpora: Sequence[corpus.Corpus], settings: DedupSettings) -> list[str]:
+    """Warnings that a document, of the input or the references, is not what the user expects."""
+    found = corpora[0]
+    return [
+        *_on_lines(found, settings),
+        *(warning for each in corpora for warning in _on_whole_files(each.shards)),
+        *_on_chats(found.shards[0], settings),
+    ]
+
+
+def _on_whole_files(shards: Sequence[corpus.Shard]) -> list[str]:
+    """A few files of rows among source code are its fixtures, but a corpus of them is a mistake."""
+    if all(shard.format == "file" and shard.name.endswith(_OF_ROWS) for shard in shards):
+        return [f"--whole-files takes all the rows of {shards[0].url} as one document"]
+    return []
+
+
+def _on_chats(shard: corpus.Shard, settings: DedupSettings) -> list[str]:
+    if settings.extra_tokens or shard.format not in ("parquet", "arrow", "jsonl", "json"):
+        return []
+    schema = corpus.schema(shard)
+    for name in fields(settings.count_column or settings.text_column):
+        found = locate(schema, name)
+        if found and any(type_at(found[1].type, [key]) is not None for key in _SPEAKER_KEYS):
+            return [
+                f"the tokens of {name} are those of its turns' texts, without a chat template's "
+                "own; --extra-tokens adds some to each conversation"
+            ]
+    return []
 
 
 def _on_lines(found: corpus.Corpus, settings: DedupSettings) -> list[str]:
-    if settings.separator is not None or settings.format == "text":
+    if settings.separator is not None or settings.format:
         return []
     texts = [shard for shard in found.shards if shard.format == "text"]
     if len(texts) > 1:
         subject = f"each line of {len(texts):,} text files, such as {texts[0].url}, is a document"
-    elif texts and b"\n\n" in lines.checked_head(texts[0]).replace(b"\r", b"").strip():
+    elif texts and corpus.has_paragraphs(texts[0]):
         subject = f"{texts[0].url} has paragraphs, but each line of it is a document"
     else:
         return []

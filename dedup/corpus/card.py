@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from sixnd.dedup.corpus import globs
+from sixnd.dedup.corpus.formats.dialect import delimiter_of
 from sixnd.dedup.corpus.layouts import link_stem
 from sixnd.dedup.corpus.listing import Corpus
 from sixnd.dedup.corpus.shard import Shard
@@ -108,8 +109,7 @@ def _licence(found: Corpus) -> Iterator[str]:
 def _options(shard: Shard) -> Iterator[str]:
     """What the loader must be told to read the same rows."""
     if shard.format in ("csv", "tsv"):
-        usual = "," if shard.format == "csv" else "\t"
-        yield f"sep: {_quoted(shard.reading.delimiter or usual)}"
+        yield f"sep: {_quoted(delimiter_of(shard))}"
     if _kind(shard) == "text":
         yield "encoding: utf-8-sig"
     if shard.format == "file":

@@ -86,8 +86,10 @@ def read_card(file: File | None) -> InputCard | None:
     except (yaml.YAMLError, ValidationError, RecursionError) as error:
         if "configs:" not in found[1]:
             return None
-        cause = " ".join(str(error).split())
-        if isinstance(error, ValidationError):
+        cause = "it is not YAML"
+        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+            cause = f"line {error.problem_mark.line + 2}: {error.problem}"
+        elif isinstance(error, ValidationError):
             first = error.errors()[0]
             cause = f"{'.'.join(map(str, first['loc'][:3]))}: {first['msg']}"
         raise InputError(

@@ -14,14 +14,13 @@ from sixnd.dedup.corpus.globs import under
 from sixnd.dedup.corpus.input_card import InputCard, read_card
 from sixnd.dedup.corpus.splits import DEFAULT, Split, Splits
 from sixnd.dedup.errors import InputError
-from sixnd.dedup.storage.files import File, read_bytes
+from sixnd.dedup.storage.files import File, read_bytes, without_query
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
-_OUR_OUTPUT = re.compile(r"README\.md|report\.(html|json)|(removed|links|cuts|index|skipped)[/.].*")
+_OUR_OUTPUT = re.compile(r"README\.md|report\.(html|json)|(removed|links|cuts|index)/.*")
 _CACHE = re.compile(r"cache-.*\.arrow")
-_UNFINISHED = ".sixnd/claim.json"
 _TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 _STALE_INFO = ("splits", "dataset_size", "size_in_bytes", "download_checksums", "download_size")
 
@@ -61,7 +60,6 @@ class Listing:
 
 def narrow(listing: Listing, *, whole_files: bool, merge_splits: bool) -> None:
     """Leave in a listing only the files that may be shards, and note the splits that it states."""
-    _refuse_unfinished(listing)
     _drop_bookkeeping(listing, whole_files)
     root, paths = listing.root, sorted(listing.files)
     for folder in listing.folders_with("report.json"):
@@ -81,7 +79,7 @@ def narrow(listing: Listing, *, whole_files: bool, merge_splits: bool) -> None:
 
 def partitions(url: str) -> dict[str, str | float | None]:
     """The columns that Hive's `key=value` folders give to every row of a file."""
-    pairs = (folder.partition("=") for folder in url.split("/")[:-1])
+    pairs = (folder.partition("=") for folder in without_query(url).split("/")[:-1])
     return {unquote(key): _typed(value) for key, equals, value in pairs if key and equals}
 
 
@@ -99,17 +97,6 @@ def _typed(value: str) -> str | float | None:
     return int(value) if _INTEGER.fullmatch(value) else unquote(value)
 
 
-def _refuse_unfinished(listing: Listing) -> None:
-    """A run that stopped while it wrote leaves only some of its survivors."""
-    for path in listing.files:
-        folder = path.removesuffix(_UNFINISHED)
-        if folder != path and f"{folder}report.json" not in listing.files:
-            raise InputError(
-                f"{listing.root}/{folder} is the output of a run that has not finished. "
-                "Repeat that run's command to finish it."
-            )
-
-
 def _drop_bookkeeping(listing: Listing, whole_files: bool) -> None:
     """Hidden folders, and those such as Spark's _temporary, hold unfinished or repeated rows."""
     # Among source files, a folder such as _internal is as good as any.
@@ -124,7 +111,8 @@ def _drop_bookkeeping(listing: Listing, whole_files: bool) -> None:
                 )
             if folder.startswith(marks) and "=" not in folder:
                 del listing.files[path]
-                listing.passed_over.append("/".join(folders[:depth]) + "/")
+                if folder != ".sixnd":  # a rerun's scratch, beside an output that is whole
+                    listing.passed_over.append("/".join(folders[:depth]) + "/")
                 break
 
 

@@ -65,6 +65,8 @@ def find(
         raise InputError("No input was given. Name a file, a folder or a glob of shards.")
     reading = reading or Reading()
     found = [_list(os.fspath(given), reading, merge_splits) for given in inputs]
+    for folder in dict.fromkeys(each.listing.root for each in found if each.is_file):
+        storage.refuse_unfinished(folder)
     shards: dict[str, Shard] = {}  # by place
     sidecars: dict[str, bytes] = {}
     names: dict[str, str] = {}
@@ -129,7 +131,7 @@ def _shards(each: _Input, reading: Reading) -> list[tuple[str, str, Shard]]:
         shard = Shard(
             file.url, path, kind[0], file.size_bytes, file.version, kind[1], reading=reading
         )
-        shards.append((path, storage.resolved(file.url), shard))
+        shards.append((path, file.place, shard))
     if not shards and not each.is_file:
         raise passed_over.no_shards(each.given, listing.passed_over)
     return shards
@@ -140,6 +142,7 @@ def _list(given: str, reading: Reading, merge_splits: bool) -> _Input:
         raise InputError("An input is an empty string. Name a file, a folder or a glob of shards.")
     root, pattern = storage.absolute(given), None
     with storage.reading(given):
+        root = storage.pinned(root)
         # A name that exists is never a pattern, whatever brackets it has.
         files = storage.look_up(root)
         if files is None and WILDCARD.search(given):
@@ -148,10 +151,11 @@ def _list(given: str, reading: Reading, merge_splits: bool) -> _Input:
         if files is None:
             raise _missing(given)
         if [file.url for file in files] == [root]:
-            folder, _, name = root.rpartition("/")
+            folder, _, name = storage.without_query(root).rpartition("/")
             return _Input(given, Listing(folder, {name: files[0]}), is_file=True)
         prefix = storage.child(root, "")
         listing = Listing(root, {file.url.removeprefix(prefix): file for file in files})
+        storage.refuse_unfinished(root, listing.files)
         narrow(listing, whole_files=reading.whole_files, merge_splits=merge_splits)
     return _Input(given, listing, pattern=pattern)
 

@@ -1,7 +1,10 @@
 """The names that files of several inputs take under one data/ folder."""
 
+import re
 from collections.abc import Iterator
 from itertools import takewhile
+
+from sixnd.dedup.storage.files import without_query
 
 
 def unique(names: dict[str, str]) -> dict[str, str]:
@@ -11,7 +14,7 @@ def unique(names: dict[str, str]) -> dict[str, str]:
     folders = {folder.rstrip("/") for parent in parents for folder in _folders(parent)}
     if len(taken) == len(names) and taken.isdisjoint(folders) and not _intrudes(names):
         return names
-    paths = {url: [part for part in url.replace("://", "/").split("/") if part] for url in names}
+    paths = {url: [*filter(None, re.split("://|/", without_query(url)))] for url in names}
     levels = zip(*(parts[:-1] for parts in paths.values()), strict=False)
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
     return {url: "/".join(parts[shared:]) for url, parts in paths.items()}

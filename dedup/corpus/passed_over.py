@@ -29,10 +29,11 @@ def first_few(notes: list[str]) -> tuple[str, ...]:
 def warnings(listing: Listing, read: Collection[str], reading: Reading) -> list[str]:
     """That data outside the card's configs, or most of a folder, is not read."""
     found = []
-    if unlisted := [file.url for file in listing.unlisted.values() if _is_data(file, reading)]:
-        others = f", like {len(unlisted) - 1:,} more files" if len(unlisted) > 1 else ""
+    others = (file for path, file in listing.unlisted.items() if _may_be_text(path))
+    if unlisted := [file.url for file in others if _is_data(file, reading)]:
+        more = f", like {len(unlisted) - 1:,} more files" if len(unlisted) > 1 else ""
         found.append(
-            f"{unlisted[0]} is in none of the configs in README.md and was passed over{others}; "
+            f"{unlisted[0]} is in none of the configs in README.md and was passed over{more}; "
             "--merge-splits reads all files as one corpus"
         )
     files = listing.files

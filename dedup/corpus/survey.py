@@ -131,7 +131,7 @@ def survey(inputs: Inputs, settings: DedupSettings, *, whole: bool) -> Survey:
         sources += _of_each(references.shards, lambda shard: _reference_sources(shard, settings))
     sources += _input_sources(found, settings, whole)
     warnings = [warning for each in corpora for warning in each.warnings]
-    warnings += advice.on_documents(found, settings)
+    warnings += advice.on_documents(corpora, settings)
     warnings += [note for each in corpora for note in each.skipped]
     return Survey(names, corpora, tuple(sources), tuple(warnings))
 

@@ -12,6 +12,7 @@ import numpy as np
 from sixnd.dedup.kernels.arrays import Array
 from sixnd.dedup.kernels.intrinsics import count_ones
 from sixnd.dedup.kernels.jit import kernel
+from sixnd.dedup.settings import Unit
 from sixnd.dedup.text.shingles import Shingles
 from sixnd.dedup.text.split import split
 from sixnd.dedup.text.texts import Texts
@@ -32,10 +33,10 @@ class Index:
     bits: Array  # [word, text]
 
 
-def _partitions(texts: Texts, ngram: int) -> Iterator[tuple[Array, Array]]:
+def _partitions(texts: Texts, ngram: int, unit: Unit) -> Iterator[tuple[Array, Array]]:
     """Every shingle's hash and text, with equal hashes in the same partition."""
     parts: list[list[tuple[Array, Array]]] = [[] for _ in range(_PARTITIONS)]
-    for rows, chunk in Shingles.of(split(texts), ngram).chunks(_WORDS_AT_ONCE):
+    for rows, chunk in Shingles.of(split(texts, unit), ngram).chunks(_WORDS_AT_ONCE):
         hashes = chunk.hashes()
         owners = np.arange(rows.start, rows.stop, dtype=np.int32).repeat(chunk.sizes)
         numbers = (hashes >> np.uint64(56)).astype(np.uint8) % _PARTITIONS
@@ -74,10 +75,10 @@ def _bit_matrix(common: list[tuple[Array, Array]], texts: int) -> Array:
     return bits
 
 
-def build_index(texts: Texts, ngram: int) -> Index:
+def build_index(texts: Texts, ngram: int, unit: Unit = "words") -> Index:
     """Index one or more texts."""
     sizes, rare, common = np.zeros(len(texts), np.int64), [], []
-    for hashes, owners in _partitions(texts, ngram):
+    for hashes, owners in _partitions(texts, ngram, unit):
         members, counts = _grouped(hashes, owners)
         sizes += np.bincount(members, minlength=len(texts))
         is_common = counts > max(len(texts) // _COMMON, 1)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,15 +12,23 @@ import xxhash
 from pydantic import BaseModel, Field
 
 from sixnd.dedup import corpus
-from sixnd.dedup.corpus.survey import Inputs, Source, survey
+from sixnd.dedup.corpus.survey import Inputs, Source
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.kernels.arrays import Array, from_numpy
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.settings import DedupSettings, Threshold
 from sixnd.dedup.text.texts import Texts
-from sixnd.dedup.tools.limits import DEFAULT_THRESHOLDS, MAX_PAIRS_BYTES, MAX_PAIRS_DOCUMENTS
+from sixnd.dedup.tools.limits import (
+    DEFAULT_THRESHOLDS,
+    MAX_PAIRS_BYTES,
+    MAX_PAIRS_DOCUMENTS,
+    PAIRS_SETTINGS,
+)
 from sixnd.dedup.tools.overlaps import Closest, build_index, tally
-from sixnd.dedup.work.plan import usable_cores
+from sixnd.dedup.tools.training import Training
+from sixnd.dedup.work.machine import usable_cores
+from sixnd.display import Shown
+from sixnd.keywords import with_keywords
 
 _BATCH_BYTES = 2**21
 _TEXTS_PER_TASK = 512
@@ -53,7 +61,7 @@ class ClosestPair:
 
 
 @dataclass(frozen=True)
-class PairsResult:
+class PairsResult(Shown):
     """Pairs are of distinct texts, so a text's exact copies add none."""
 
     documents: int
@@ -63,6 +71,12 @@ class PairsResult:
     counts: tuple[PairCount, ...]  # the highest threshold first
     closest: ClosestPair | None  # None if no two texts share a shingle
     warnings: tuple[str, ...]
+    held_out: int = 0  # rows of validation and test splits, which are not among the documents
+    skipped: int = 0  # rows that could not be read, likewise
+
+    def _headline(self) -> dict[str, object]:
+        counts = {f"pairs at {count.threshold:g}": count.pairs for count in self.counts}
+        return {"documents": self.documents, "distinct": self.distinct, **counts}
 
 
 class _Wanted(BaseModel):
@@ -70,16 +84,15 @@ class _Wanted(BaseModel):
 
 
 class _Distinct:
-    """The distinct texts of some sources, and where each first occurs."""
+    """The distinct texts of the training rows, and where each first occurs."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
-        self.null = self._bytes = 0
-        self.rows: Counter[str] = Counter()
+    def __init__(self, rows: Training) -> None:
+        self.documents = self.null = self._bytes = 0
+        self._rows: Counter[str] = Counter()
         self._places: dict[bytes, tuple[str, int, pa.Scalar | None]] = {}
         self._arrays: list[pa.Array] = []
-        for source in sources:
-            piece, columns = source.piece, source.columns
-            for batch in corpus.read(piece, columns, whole=False, batch_bytes=_BATCH_BYTES):
+        for source in rows.sources:
+            for batch in rows.read(source, _BATCH_BYTES):
                 self._add(source, batch)
         self.texts = Texts.of_arrays(self._arrays)
 
@@ -92,12 +105,13 @@ class _Distinct:
                 self._bytes += len(text)
                 if (digest := xxhash.xxh3_128_digest(text)) not in self._places:
                     id = None if ids is None else ids[row]
-                    self._places[digest] = shard.name, self.rows[shard.name] + row, id
+                    self._places[digest] = shard.name, self._rows[shard.name] + row, id
                     new.append(row)
         self._arrays.append(texts.take(from_numpy(np.array(new, np.int64))))
-        self.rows[shard.name] += len(batch)
+        self._rows[shard.name] += len(batch)
+        self.documents += len(batch)
         self.null += texts.null_count
-        if self.rows.total() > MAX_PAIRS_DOCUMENTS or self._bytes > MAX_PAIRS_BYTES:
+        if self.documents > MAX_PAIRS_DOCUMENTS or self._bytes > MAX_PAIRS_BYTES:
             raise InputError(
                 f"The input is too large to compare every pair: the limit is "
                 f"{MAX_PAIRS_DOCUMENTS:,} documents and {MAX_PAIRS_BYTES // 10**6} MB of text, "
@@ -122,7 +136,7 @@ def _compare_all(
     if len(texts) < 2:
         return counts, best
     progress.advance("index", 0, 1)
-    index, every = build_index(texts, settings.ngram), range(len(texts))
+    index, every = build_index(texts, settings.ngram, settings.unit), range(len(texts))
     progress.advance("index", 1, 1)
     tasks = [every[start : start + _TEXTS_PER_TASK] for start in every[::_TEXTS_PER_TASK]]
     progress.advance("compare", 0, len(tasks))
@@ -145,17 +159,19 @@ def pairs(
     *,
     thresholds: Sequence[float | str] = DEFAULT_THRESHOLDS,
     progress: Progress | None = None,
+    **options: Any,
 ) -> PairsResult:
     """Count exactly the pairs of distinct texts at each threshold, and find the closest pair.
 
-    Takes up to 100,000 documents and 250 MB of text. Of the settings, `text_column`, `id_column`,
-    `ngram` and `workers` apply. Of equally close pairs, the one that is complete first is given.
+    Takes up to 100,000 documents and 250 MB of text, and leaves out held-out splits. The settings
+    that apply are those that say what a document is, `unit`, `ngram` and `workers`. Each may be a
+    keyword. Of equally close pairs, the one that is complete first is given.
     """
-    settings, progress = settings or DedupSettings(), progress or Progress()
+    settings = with_keywords(DedupSettings, settings, options, only=PAIRS_SETTINGS)
+    progress = progress or Progress()
     levels = np.unique(_Wanted.model_validate({"threshold": thresholds}).threshold)
-    columns = DedupSettings(text_column=settings.text_column, id_column=settings.id_column)
-    found = survey(inputs, columns, whole=False)
-    distinct = _Distinct(found.sources)
+    rows = Training(inputs, settings, PAIRS_SETTINGS)
+    distinct, held_out = _Distinct(rows), rows.count_held_out()
     counts, best = _compare_all(distinct.texts, levels, settings, progress)
     closest = None
     if best:
@@ -163,11 +179,13 @@ def pairs(
         closest = ClosestPair(first, second, best.shared, best.union, best.jaccard)
     texts = len(distinct.texts)
     return PairsResult(
-        documents=distinct.rows.total(),
+        documents=distinct.documents,
         null=distinct.null,
         distinct=texts,
         compared=texts * (texts - 1) // 2,
         counts=tuple(map(PairCount, levels[::-1].tolist(), counts[::-1].tolist())),
         closest=closest,
-        warnings=found.corpora[0].skipped,
+        warnings=rows.warnings,
+        held_out=held_out,
+        skipped=rows.skipped,
     )

@@ -1,8 +1,10 @@
 """The output folder's README.md. It may be published, so it has no excerpt, id or input path."""
 
+import re
 from pathlib import PurePath
 from typing import Any
 
+from sixnd.dedup.result import DedupResult
 from sixnd.pipelines.report.blocks import Block, Paragraph
 from sixnd.pipelines.report.run import read_result
 from sixnd.pipelines.report.sections import answer, certainty, method
@@ -13,12 +15,35 @@ _FILES = """\
 - `removed/`: a Parquet table that names each removed row and its twin.
 - `report.html`: the full report. `report.json` holds its figures."""
 
-_LOADING = """\
-```python
-from datasets import load_dataset
+_FOLDER = "path/to/this/folder"
+# Names in our front matter are bare words, or quoted as Python would read them.
+_CONFIG = re.compile(r'^- config_name: "?(.*?)"?$', re.MULTILINE)
+_SPLIT = re.compile(r'^  - split: "?(.*?)"?$', re.MULTILINE)
 
-survivors = load_dataset("path/to/this/folder", split="train")
-```"""
+
+def _loading(result: DedupResult, front_matter: str) -> str:
+    """Python that loads the survivors, or those of the first config if there are several."""
+    configs = _CONFIG.findall(front_matter)
+    config = f', "{configs[0]}"' if len(configs) > 1 else ""
+    only_train = set(_SPLIT.findall(front_matter)) <= {"train"}
+    arguments = f'"{_FOLDER}"{config}' + (', split="train"' if only_train else "")
+    if result.settings.whole_files:  # `datasets` takes only .txt files from a folder
+        arguments = f'"text", data_files="{_FOLDER}/data/**", sample_by="document"'
+    call = f"survivors = load_dataset({arguments})"
+    return f"```python\nfrom datasets import load_dataset\n\n{call}\n```"
+
+
+def _held_out(result: DedupResult) -> list[Block]:
+    if not result.held_out:
+        return []
+    names = ", ".join(dict.fromkeys(each.split for each in result.held_out))
+    rows, leaked = (sum(getattr(each, n) for each in result.held_out) for n in ("rows", "leaked"))
+    return [
+        Paragraph(
+            f"The held-out splits ({names}) are unchanged, and their {rows:,} rows are not counted "
+            f"above. Training rows removed as twins of theirs: {leaked:,}."
+        )
+    ]
 
 
 def card(report: dict[str, Any], front_matter: str) -> str:
@@ -31,6 +56,7 @@ def card(report: dict[str, Any], front_matter: str) -> str:
         Paragraph(answer.survival(result)),
         *certainty.alarms(result),
         answer.totals(result),
+        *_held_out(result),
     ]
     making: list[Block] = [Paragraph(method.rule(settings))]
     if result.proven:
@@ -44,7 +70,7 @@ def card(report: dict[str, Any], front_matter: str) -> str:
         *render(summary),
         "## Files",
         _FILES,
-        *([_LOADING] if result.documents.kept else []),
+        *([_loading(result, yaml)] if result.documents.kept else []),
         "## How it was made",
         *render(making),
     ]

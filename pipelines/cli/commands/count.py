@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Annotated
 
 from sixnd import dedup
+from sixnd.dedup.tools.limits import COUNT_SETTINGS
 from sixnd.pipelines.cli import terminal
 from sixnd.pipelines.cli.dedup_options import dedup_options
 from sixnd.pipelines.cli.options import Given, Inputs, Json, settings_options
@@ -12,11 +13,13 @@ from sixnd.pipelines.cli.progress import shown_progress
 
 @settings_options
 def command(
-    given: Annotated[Given, dedup_options("text_column", "tokenizer", "extra_tokens", "workers")],
+    given: Annotated[Given, dedup_options(*COUNT_SETTINGS)],
     inputs: Inputs = None,
     json: Json = False,
 ) -> None:
     """Count a corpus's documents, bytes of text and tokens. Nothing is removed or written.
+
+    Validation and test splits are left out, so the tokens of an output are its D.
 
     \b
     sixnd count shards/
@@ -36,6 +39,8 @@ def command(
             *([("With a null text", f"{result.null:,}")] if result.null else []),
             ("Bytes of text", f"{result.bytes:,}"),
             ("Tokens", f"{result.tokens:,}"),
+            *([("Held-out rows, not counted", f"{result.held_out:,}")] if result.held_out else []),
+            *([("Bad rows, not counted", f"{result.skipped:,}")] if result.skipped else []),
         ]
         terminal.print_table(rows, title=f"Counted by {settings.tokenizer}{extra}", align="<>")
     for warning in result.warnings:

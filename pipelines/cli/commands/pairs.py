@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sixnd import dedup
-from sixnd.dedup.tools.limits import DEFAULT_THRESHOLDS
+from sixnd.dedup.tools.limits import DEFAULT_THRESHOLDS, PAIRS_SETTINGS
 from sixnd.pipelines.cli import terminal
 from sixnd.pipelines.cli.dedup_options import dedup_options
 from sixnd.pipelines.cli.options import Given, Inputs, Json, settings_options
@@ -26,14 +26,14 @@ Thresholds = Annotated[
 
 @settings_options
 def command(
-    given: Annotated[Given, dedup_options("text_column", "id_column", "ngram", "workers")],
+    given: Annotated[Given, dedup_options(*PAIRS_SETTINGS)],
     inputs: Inputs = None,
     thresholds: Thresholds = None,
     json: Json = False,
 ) -> None:
     """Compare every pair of distinct texts exactly, with no MinHash, and count the similar ones.
 
-    It takes up to 100,000 documents and 250 MB of text.
+    It takes up to 100,000 documents and 250 MB of text, and leaves out validation and test splits.
 
     \b
     sixnd pairs shards/part-00000.parquet
@@ -44,22 +44,24 @@ def command(
     with shown_progress() as progress:
         result = dedup.pairs(inputs or (), settings, thresholds=levels, progress=progress)
     if json:
-        terminal.print_json(asdict(result) | {"ngram": settings.ngram})
+        terminal.print_json(asdict(result) | {"ngram": settings.ngram, "unit": settings.unit})
     else:
-        _print(result, settings.ngram)
+        _print(result, settings)
     for warning in result.warnings:
         terminal.print_warning(warning)
 
 
-def _print(result: "dedup.PairsResult", ngram: int) -> None:
+def _print(result: "dedup.PairsResult", settings: "dedup.DedupSettings") -> None:
     rows = [
         ("Documents", result.documents),
         *([("With a null text", result.null)] if result.null else []),
         ("Distinct texts", result.distinct),
         ("Pairs of those", result.compared),
         *((f"At {count.threshold:g} or more", count.pairs) for count in result.counts),
+        *([("Held-out rows, not compared", result.held_out)] if result.held_out else []),
+        *([("Bad rows, not compared", result.skipped)] if result.skipped else []),
     ]
-    title = f"Exact Jaccard on word {ngram}-grams"
+    title = f"Exact Jaccard on {settings.unit.removesuffix('s')} {settings.ngram}-grams"
     terminal.print_table([(name, f"{count:,}") for name, count in rows], title=title, align="<>")
     terminal.print_line()
     if (closest := result.closest) is None:

@@ -42,3 +42,26 @@ def test_a_fault_in_one_shard_stops_every_worker(tmp_path):
     with pytest.raises(DedupError, match=r"002\.txt, line 2"):
         count(tmp_path, DedupSettings(tokenizer="words", workers=4))
     assert threading.active_count() == threads
+
+
+def test_what_a_document_is(tmp_path):
+    lines = [
+        '{"url": "a/b", "chat": [{"role": "user", "content": "one two"}], "note": "three"}',
+        '{"url": null, "chat": [{"role": "user", "content": "four"}], "note": null}',
+        '{"url": "cut sh',
+    ]
+    (tmp_path / "a.data").write_text("\n".join(lines))
+    options = {"tokenizer": "words", "format": "jsonl", "skip_bad_rows": True, "extra_tokens": 1}
+    joined = count(tmp_path, text_column=["chat", "note"], **options)
+    assert (joined.documents, joined.skipped, joined.bytes, joined.tokens) == (2, 1, 17, 6)
+    assert "a.data, line 3" in joined.warnings[0]
+    by_url = count(tmp_path, text_column="url", count_column="chat", **options)
+    assert (by_url.null, by_url.bytes, by_url.tokens) == (1, 11, 5)
+    assert count(tmp_path, count_column="note", **options).tokens == 2
+
+
+def test_many_small_files(tmp_path):
+    for n in range(600):
+        (tmp_path / f"{n}.py").write_text(f"x = {n}\n\ny = x\n")
+    result = count(tmp_path, tokenizer="words", whole_files=True, workers=2)
+    assert (result.documents, result.tokens) == (600, 2400)

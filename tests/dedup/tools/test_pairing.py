@@ -83,3 +83,12 @@ def test_too_much_text_is_refused_without_reading_on(tmp_path, monkeypatch):
     (tmp_path / "later.txt").write_bytes(b"fine\n\xff\n")
     with pytest.raises(DedupError, match=r"too large.*000\.parquet"):
         pairs(tmp_path)
+
+
+def test_the_unit_decides_what_is_shared(tmp_path):
+    (tmp_path / "a.txt").write_text("12 + 4\n--\n12 - 4\n--\n")
+    similarities = [
+        pairs(tmp_path, separator="--", ngram=1, unit=unit).closest.jaccard
+        for unit in ("words", "symbols", "characters")
+    ]
+    assert similarities == [1, 2 / 4, 3 / 5]
