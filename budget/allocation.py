@@ -1,6 +1,6 @@
 """Solve C = 6ND for whichever of the model, the tokens and the compute were left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sixnd.budget import repeats
@@ -25,10 +25,12 @@ class Allocation:
     epochs: float
     basis: Basis
     """Which quantities were solved for, and how."""
+    total_tokens: int | None = None
+    """The tokens read, where they were given: the product of the other two is inexact."""
 
     @property
     def tokens(self) -> float:
-        return self.unique_tokens * self.epochs
+        return self.total_tokens or self.unique_tokens * self.epochs
 
     @property
     def flops(self) -> float:
@@ -71,6 +73,16 @@ def allocate(
     best = repeats.best_use(flops, unique_tokens)
     basis: Basis = "plateau" if best.flops < flops else "data_constrained"
     return Allocation(best.params, unique_tokens, best.epochs, basis)
+
+
+def allocate_total(
+    law: Law, total_tokens: int, params: float | None, unique: float | None, flops: float | None
+) -> Allocation:
+    """A run that reads `total_tokens`. At most one of `params` and `flops` is given."""
+    unique = unique or total_tokens
+    epochs = 1 if unique == total_tokens else total_tokens / unique
+    run = allocate(law, params=params, unique_tokens=unique, epochs=epochs, flops=flops)
+    return replace(run, total_tokens=total_tokens)
 
 
 def _reading(

@@ -100,6 +100,16 @@ def failure_model(settings: BudgetSettings) -> FailureModel:
     )
 
 
+def measured_mfu(tokens_per_gpu_second: float, active_params: float, device: Device) -> float:
+    mfu = 6 * active_params * tokens_per_gpu_second / device.peak_flops
+    if mfu > 1:
+        raise BudgetError(
+            f"--tokens-per-gpu-second: that is {mfu:,.2f} times the peak of one {device.name}; "
+            "give the speed of one accelerator, not of the fleet"
+        )
+    return mfu
+
+
 def build_fleet(settings: BudgetSettings, device: Device) -> Fleet:
     fleet = Fleet(
         gpus=settings.gpus,

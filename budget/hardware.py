@@ -22,6 +22,8 @@ class Accelerator:
     memory_gb: float
     source: str
     note: str
+    driver_mib: float | None = None
+    """The memory as the driver reports it, where that is known. Labels mix GB and GiB."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ def accelerators() -> tuple[Accelerator, ...]:
             memory_gb=float(row["memory_gb"]),
             source=row["source"],
             note=row["note"],
+            driver_mib=optional_float(row["driver_mib"]),
         )
         for row in read_table("accelerators.csv")
     )
@@ -91,6 +94,12 @@ def choose_device(settings: BudgetSettings) -> Device:
         memory_bytes=(own_memory or part.memory_gb) * 1e9,
         source=part.source,
     )
+
+
+def capacity_bytes(settings: BudgetSettings, device: Device) -> float:
+    """All the memory of one accelerator: as its driver reports it, or else as it is labelled."""
+    mib = None if settings.gpu_memory_gb else find_accelerator(settings.accelerator).driver_mib
+    return mib * 2**20 if mib else device.memory_bytes
 
 
 def _table_peak(part: Accelerator, precision: str) -> tuple[str, float]:

@@ -76,5 +76,9 @@ LAWS = {
         *_CHINCHILLA_RUNS,
     ),
     "muennighoff": _fitted("Muennighoff et al. 2023", MUENNIGHOFF_FIT, (10e6, 9e9), (100e6, 900e9)),
+    # Hoffmann's again, as rounded in arXiv:2401.00448, whose tables need exactly these.
+    "sardana": _fitted(
+        "Sardana et al. 2024", LossFit(1.69, 406.4, 410.7, 0.336, 0.283), *_CHINCHILLA_RUNS
+    ),
     "kaplan": _kaplan(),
 }

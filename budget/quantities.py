@@ -40,6 +40,11 @@ def parse_dollars(value: object) -> float:
     return float(_parse(value, "2.50, 50,000 or 1.5M", dollars=True))
 
 
+def parse_price(value: object) -> float:
+    """A rate in dollars, which is 0 for what is already owned."""
+    return 0.0 if re.fullmatch(r"\$?0+(\.0*)?", str(value).strip()) else parse_dollars(value)
+
+
 def parse_share(value: object) -> float:
     """A share of a whole, such as 0.4 or 40%."""
     number = _parse(value, "0.4 or 40%", percent=True)

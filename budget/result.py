@@ -5,15 +5,20 @@ from typing import Any
 
 from sixnd.budget.allocation import Basis
 from sixnd.budget.architectures import Model
+from sixnd.budget.comparison import ComparedRun
 from sixnd.budget.failures import Failures
+from sixnd.budget.fit.layouts import Fit
 from sixnd.budget.fleet import Bill
 from sixnd.budget.hardware import Device
 from sixnd.budget.memory import Memory
+from sixnd.budget.mixture import Source
 from sixnd.budget.scaling import Repeats, Scaling
+from sixnd.budget.serving import Serving
 from sixnd.budget.settings import BudgetSettings
 from sixnd.budget.text.caveats import list_assumptions, list_warnings
-from sixnd.budget.text.formulas import Formula, list_formulas
-from sixnd.budget.text.tables import Table, list_tables
+from sixnd.budget.text.formulas import list_formulas
+from sixnd.budget.text.parts import Formula, Table
+from sixnd.budget.text.tables import list_tables
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,16 @@ class Overrun:
 
 
 @dataclass(frozen=True)
+class StepSaving:
+    """What one step of the cleaning saves. `name` is its key in the report's tally."""
+
+    name: str
+    tokens: float
+    days: float
+    cost_usd: float
+
+
+@dataclass(frozen=True)
 class RawCorpus:
     """The same model and epochs on the corpus before deduplication, and what cleaning saves."""
 
@@ -51,6 +66,7 @@ class RawCorpus:
     saved_days: float
     saved_cost_usd: float
     saved_share: float
+    steps: tuple[StepSaving, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,6 +97,11 @@ class Budget(Bill):
     model: Model | None
     device: Device
     settings: BudgetSettings
+    # Reports written by 0.1.0 have none of these.
+    sources: tuple[Source, ...] = ()
+    fit: Fit | None = None
+    serving: Serving | None = None
+    runs: tuple[ComparedRun, ...] = ()
 
     @property
     def tables(self) -> tuple[Table, ...]:

@@ -1,11 +1,33 @@
 """Every budget setting, declared once for the command line, config files and Python."""
 
+import math
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import PurePath
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from sixnd.budget.quantities import parse_count, parse_dollars, parse_number, parse_share
+from sixnd.budget.conflicts import conflicts, flag
+from sixnd.budget.pairs import count_or_path, parse_pairs, split_pairs, split_values
+from sixnd.budget.quantities import (
+    parse_count,
+    parse_dollars,
+    parse_number,
+    parse_price,
+    parse_share,
+)
+
+_MOST_COMPARED = 32
 
 
 def _parse_goodput(value: object) -> object:
@@ -25,8 +47,9 @@ Number = Annotated[float, Field(gt=0), BeforeValidator(parse_number)]
 Dollars = Annotated[float, Field(gt=0), BeforeValidator(parse_dollars)]
 Share = Annotated[float, Field(gt=0, le=1), BeforeValidator(parse_share)]
 Goodput = Annotated[float | Literal["estimate"], BeforeValidator(_parse_goodput)]
-
-_FAILURE_SETTINGS = ("mtbf_gpu_hours", "checkpoint_seconds", "restart_seconds")
+Price = Annotated[float, Field(ge=0), BeforeValidator(parse_price)]
+Epochs = Annotated[Number, Field(le=1_000_000)]
+Pairs = Annotated[tuple[str, ...], BeforeValidator(parse_pairs)]
 
 
 class BudgetSettings(BaseModel):
@@ -55,7 +78,8 @@ class BudgetSettings(BaseModel):
     )
     context: Count | None = Field(
         default=None,
-        description="Context length in tokens. Shows the cost with attention beside plain 6ND.",
+        description="Context length in tokens. Shows the cost with attention beside plain 6ND "
+        "and, with --model, whether a step fits in memory.",
         json_schema_extra=_help("Model"),
     )
     layers: Count | None = Field(
@@ -68,16 +92,26 @@ class BudgetSettings(BaseModel):
         description="Heads times head size, for --context without --model.",
         json_schema_extra=_help("Model"),
     )
+    trained_tokens: Count | None = Field(
+        default=None,
+        description="Tokens that the model has already been trained on, for continued pretraining.",
+        json_schema_extra=_help("Model"),
+    )
 
     tokens: Count | None = Field(
         default=None,
         description="Unique training tokens, such as 15T.",
         json_schema_extra=_help("Data and compute"),
     )
-    epochs: Annotated[Number, Field(le=1_000_000)] | None = Field(
+    epochs: Epochs | None = Field(
         default=None,
         description="Passes over the unique tokens. Left out, it is 1, or is solved for when "
         "the compute is fixed.",
+        json_schema_extra=_help("Data and compute"),
+    )
+    total_tokens: Count | None = Field(
+        default=None,
+        description="Tokens to read, repeats included, in place of --epochs.",
         json_schema_extra=_help("Data and compute"),
     )
     flops: Number | None = Field(
@@ -95,11 +129,42 @@ class BudgetSettings(BaseModel):
         description="Fix the compute at what --gpus deliver in --deadline-days.",
         json_schema_extra=_help("Data and compute"),
     )
-    law: Literal["chinchilla", "hoffmann", "besiroglu", "muennighoff", "kaplan"] = Field(
+    law: Literal["chinchilla", "hoffmann", "besiroglu", "muennighoff", "sardana", "kaplan"] = Field(
         default="chinchilla",
-        description="Scaling law: chinchilla (20 tokens a parameter); hoffmann, besiroglu or "
-        "muennighoff (fits that also predict loss); kaplan (for contrast).",
+        description="Scaling law: chinchilla (20 tokens a parameter); hoffmann, besiroglu, "
+        "muennighoff or sardana (fits that also predict loss); kaplan (for contrast).",
         json_schema_extra=_help("Data and compute", "NAME"),
+    )
+
+    source: Pairs = Field(
+        default=(),
+        description="A source of a mixture: its unique tokens, or a finished run's folder. Repeat "
+        "it. A run's own corpus joins them under the name corpus.",
+        json_schema_extra=_help("Mixture", "NAME=TOKENS|REPORT"),
+    )
+    weight: Pairs = Field(
+        default=(),
+        description="A source's share of the tokens read. Sources without one share the rest by "
+        "size.",
+        json_schema_extra=_help("Mixture", "NAME=SHARE"),
+    )
+    max_epochs: Epochs | None = Field(
+        default=None,
+        description="Share the tokens as evenly as this many passes over a source allow (UniMax).",
+        json_schema_extra=_help("Mixture"),
+    )
+
+    serve_tokens: Count | None = Field(
+        default=None,
+        description="Tokens that the model will serve. Finds the size with the same loss that is "
+        "cheapest over its life.",
+        json_schema_extra=_help("Alternatives"),
+    )
+    compare: Pairs = Field(
+        default=(),
+        description="Set several runs in one table, as in params=7B,13B,70B. Repeat it for every "
+        "combination.",
+        json_schema_extra=_help("Alternatives", "OPTION=A,B,..."),
     )
 
     accelerator: str = Field(
@@ -117,11 +182,18 @@ class BudgetSettings(BaseModel):
         description="Model FLOPs utilisation: the share of the dense peak reached, as 0.4 or 40%.",
         json_schema_extra=_help("Fleet", "SHARE"),
     )
+    tokens_per_gpu_second: Number | None = Field(
+        default=None,
+        description="The speed that you measured on one accelerator, in place of --mfu.",
+        json_schema_extra=_help("Fleet"),
+    )
     deadline_days: Number = Field(
         default=30.0, description="Days that the run may take.", json_schema_extra=_help("Fleet")
     )
-    price: Dollars = Field(
-        default=2.5, description="Dollars a GPU-hour.", json_schema_extra=_help("Fleet", "USD")
+    price: Price = Field(
+        default=2.5,
+        description="Dollars a GPU-hour; 0 for hardware that you own.",
+        json_schema_extra=_help("Fleet", "USD"),
     )
     precision: Literal["bf16", "fp8"] = Field(
         default="bf16",
@@ -151,6 +223,32 @@ class BudgetSettings(BaseModel):
         json_schema_extra=_help("Memory", "SHARE"),
     )
 
+    framework: Literal["fsdp", "fsdp-compiled", "megatron"] | None = Field(
+        default=None,
+        description="fsdp, fsdp-compiled (model and loss) or megatron. These options need --model "
+        "and --context, and those left out are searched.",
+        json_schema_extra=_help("Will it fit", "NAME"),
+    )
+    micro_batch: Count | None = Field(
+        default=None,
+        description="Sequences in one forward pass on a GPU.",
+        json_schema_extra=_help("Will it fit"),
+    )
+    recompute: Literal["none", "selective", "full"] | None = Field(
+        default=None,
+        description="Activation recomputation; selective is what the framework means by it.",
+        json_schema_extra=_help("Will it fit"),
+    )
+    tp: Count | None = Field(
+        default=None, description="Tensor-parallel degree.", json_schema_extra=_help("Will it fit")
+    )
+    pp: Count | None = Field(
+        default=None, description="Pipeline stages.", json_schema_extra=_help("Will it fit")
+    )
+    cp: Count | None = Field(
+        default=None, description="Context-parallel degree.", json_schema_extra=_help("Will it fit")
+    )
+
     goodput: Goodput = Field(
         default=1.0,
         description="The share of paid time that advances the run, or 'estimate' to work it out "
@@ -176,37 +274,59 @@ class BudgetSettings(BaseModel):
     @property
     def compute_flags(self) -> list[str]:
         """The options given that fix the compute; at most one, once validated."""
-        return [_flag(name) for name in ("flops", "spend", "fill_deadline") if getattr(self, name)]
+        return [flag(name) for name in ("flops", "spend", "fill_deadline") if getattr(self, name)]
+
+    @property
+    def sources(self) -> dict[str, int | str]:
+        """Each source's unique tokens, or the path of the report that has them."""
+        return {name: count_or_path(size) for name, size in split_pairs(self.source).items()}
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {name: parse_share(share) for name, share in split_pairs(self.weight).items()}
+
+    @property
+    def compared(self) -> dict[str, list[str]]:
+        return self._compared(self.compare)
+
+    @classmethod
+    def _compared(cls, pairs: tuple[str, ...]) -> dict[str, list[str]]:
+        compared: dict[str, list[str]] = {}
+        for option, values in split_pairs(pairs).items():
+            name = option.lstrip("-").replace("-", "_")
+            if name not in cls.model_fields or name in ("source", "weight", "compare", *compared):
+                raise ValueError(
+                    f"{option!r} cannot be compared; name, once, an option that takes one value, "
+                    "such as params, model, gpus or accelerator"
+                )
+            compared[name] = split_values(values)
+        if math.prod(map(len, compared.values())) > _MOST_COMPARED:
+            raise ValueError(f"that is more than {_MOST_COMPARED} runs; compare fewer values")
+        return compared
+
+    @field_validator("source", "weight", "compare")
+    @classmethod
+    def _values_are_readable(cls, pairs: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        if info.field_name == "compare":
+            cls._compared(pairs)
+        else:
+            for value in split_pairs(pairs).values():
+                (count_or_path if info.field_name == "source" else parse_share)(value)
+        return pairs
+
+    @model_validator(mode="before")
+    @classmethod
+    def _first_compared_run_leads(cls, given: Any) -> Any:
+        """A compared option that is not given on its own takes its first value."""
+        if isinstance(given, Mapping) and given.get("compare"):
+            with suppress(ValueError):  # the field's own validator reports it, under its name
+                compared = cls._compared(parse_pairs(given["compare"]))
+                first = {name: v[0] for name, v in compared.items() if given.get(name) is None}
+                return {**given, **first}
+        return given
 
     @model_validator(mode="after")
-    def _model_is_stated_once(self) -> Self:
-        for name in ("params", "active_params", "layers", "hidden_size"):
-            if self.model and getattr(self, name):
-                raise ValueError(f"--model already gives {_flag(name)}; drop one of them")
-        if self.active_params and not self.params:
-            raise ValueError("--active-params needs --params, the total, which sets the memory")
-        if self.active_params and self.params and self.active_params > self.params:
-            raise ValueError("--active-params cannot be more than --params, which is the total")
-        if self.context and not self.model and not (self.layers and self.hidden_size):
-            raise ValueError("--context needs --model, or both --layers and --hidden-size")
-        if (self.layers or self.hidden_size) and not self.context:
-            raise ValueError("--layers and --hidden-size only size attention; add --context")
+    def _nothing_conflicts(self) -> Self:
+        for conflict in conflicts(self):
+            raise ValueError(conflict)
         return self
-
-    @model_validator(mode="after")
-    def _compute_is_stated_once(self) -> Self:
-        if len(self.compute_flags) > 1:
-            raise ValueError(f"{' and '.join(self.compute_flags)} each fix the compute; keep one")
-        return self
-
-    @model_validator(mode="after")
-    def _failure_settings_take_effect(self) -> Self:
-        for name in _FAILURE_SETTINGS:
-            changed = getattr(self, name) != type(self).model_fields[name].default
-            if changed and self.goodput != "estimate":
-                raise ValueError(f"{_flag(name)} only takes effect with --goodput estimate")
-        return self
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

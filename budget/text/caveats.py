@@ -9,25 +9,30 @@ from sixnd.budget import repeats
 from sixnd.budget.laws import LAWS, Law
 from sixnd.budget.scaling import within_fitted_range
 from sixnd.budget.settings import BudgetSettings
+from sixnd.budget.text import comparison, fit, mixture, serving
 from sixnd.budget.text.formatting import (
     format_bytes,
     format_count,
+    format_days,
     format_flops,
     format_gpus,
+    format_money,
     format_number,
     format_percent,
 )
 
 if TYPE_CHECKING:
+    from sixnd.budget.architectures import Model
     from sixnd.budget.result import Budget
 
 _HIGH_MFU = 0.55
+_NOTABLE_ATTENTION = 0.01  # of 6ND
 
 
 def list_assumptions(budget: Budget) -> Iterator[str]:
     settings, device = budget.settings, budget.device
     attention = (
-        "The attention line follows PaLM, with no saving for causal masks or sliding windows."
+        "The attention line follows PaLM, with no saving for causal masks."
         if budget.attention
         else "Attention and recomputation are not counted."
     )
@@ -35,7 +40,14 @@ def list_assumptions(budget: Budget) -> Iterator[str]:
         f"MFU follows the 6ND convention, against the dense {device.precision} peak. N counts "
         f"active parameters, embeddings included. {attention}"
     )
-    if settings.mfu <= 0.1:
+    if budget.attention and budget.model:
+        yield from _attention_assumptions(budget.model)
+    if speed := settings.tokens_per_gpu_second:
+        yield (
+            f"The MFU follows from the measured {format_number(speed)} tokens a GPU-second, which "
+            "already pay for attention and recomputation."
+        )
+    if budget.mfu <= 0.1:
         yield "An MFU ten points lower would be nothing, so the lower case is half the MFU."
     if device.precision == "fp8":
         yield (
@@ -51,6 +63,8 @@ def list_assumptions(budget: Budget) -> Iterator[str]:
     elif budget.goodput == 1:
         yield "No time is lost to checkpoints or failures; see --goodput."
     yield "Speed grows in step with the fleet, and the cost is GPU time for this one run."
+    if not settings.price:
+        yield "The hardware is owned, so the run costs only GPU-hours; --price can stand for power."
     defaults = BudgetSettings.model_fields
     default_part = settings.accelerator == defaults["accelerator"].default
     if settings.price == defaults["price"].default and (settings.peak_tflops or not default_part):
@@ -62,6 +76,23 @@ def list_assumptions(budget: Budget) -> Iterator[str]:
     )
     if budget.scaling:
         yield from _law_assumptions(budget)
+    yield from mixture.assumptions(budget)
+    if budget.fit:
+        yield from fit.assumptions(budget, budget.fit)
+    if budget.serving:
+        yield from serving.assumptions()
+
+
+def _attention_assumptions(model: Model) -> Iterator[str]:
+    if model.window_layers:
+        yield (
+            f"{model.window_layers} of {model.layers} layers attend to at most {model.window:,} "
+            "tokens, which saves time only with a kernel that skips the rest."
+        )
+    if model.linear_layers:
+        yield f"{model.linear_layers} of {model.layers} layers are linear, and add nothing to 6ND."
+    if model.model_type == "deepseek_v32":
+        yield "Sparse attention is priced as dense, which is its upper bound."
 
 
 def _law_assumptions(budget: Budget) -> Iterator[str]:
@@ -69,10 +100,17 @@ def _law_assumptions(budget: Budget) -> Iterator[str]:
     if budget.active_params != budget.params:
         yield "The scaling laws were fitted on dense models; here they see the active parameters."
     if budget.epochs > 1 and not _solved_with_repeats(budget):
+        worth = repeats.effective_tokens(budget.unique_tokens, budget.epochs)
+        allowance = f"They are worth {format_count(worth)} fresh tokens."
+        if budget.repeats or budget.sources:
+            table = "Best on this corpus" if budget.repeats else "Mixture"
+            allowance = f'"{table}" allows for what repeats are worth.'
         yield (
             "The compute-optimal size and the verdict count repeated tokens as fresh ones. "
-            '"Best on this corpus" allows for what repeats are worth.'
+            + allowance
         )
+    if budget.settings.trained_tokens:
+        yield "The laws were fitted on runs from scratch, with one schedule and one kind of data."
     if law.fit or budget.repeats:
         yield "A loss is on its authors' data and tokenizer: compare losses within one fit only."
     if not _law_chose_the_run(budget):
@@ -82,6 +120,36 @@ def _law_assumptions(budget: Budget) -> Iterator[str]:
 
 
 def list_warnings(budget: Budget) -> Iterator[str]:
+    own = [*_run_warnings(budget), *_bill_warnings(budget), *mixture.warnings(budget)]
+    if budget.fit:
+        own += fit.warnings(budget, budget.fit)
+    if budget.serving:
+        own += serving.warnings(budget, budget.serving)
+    yield from comparison.warnings(budget.runs, own)
+
+
+def _bill_warnings(budget: Budget) -> Iterator[str]:
+    settings, attention = budget.settings, budget.attention
+    if settings.tokens_per_gpu_second:
+        return
+    offered = budget.available_flops
+    if attention and offered and attention.bill.flops > offered * (1 + _NOTABLE_ATTENTION):
+        bill, by_6nd = attention.bill, budget.mfu / (1 + attention.share_of_6nd)
+        advice = f" If your MFU counts attention, plan with --mfu {format_percent(by_6nd)}."
+        yield (
+            f"The plan uses up the compute on offer by plain 6ND. With attention it takes "
+            f"{format_flops(bill.flops)}, {format_days(bill.days)} and "
+            f"{format_money(bill.cost_usd)}.{'' if settings.flops else advice}"
+        )
+    if budget.device.precision == "fp8":
+        yield (
+            "fp8 raises the peak far more than it speeds up a run: torchtitan measured 1.28 times "
+            "the bf16 speed on Llama 3 8B, where the peak doubles. That turns an MFU of 40% into "
+            "26%; give --mfu against the fp8 peak, or --tokens-per-gpu-second."
+        )
+
+
+def _run_warnings(budget: Budget) -> Iterator[str]:
     settings = budget.settings
     if not budget.tokens:
         yield "The corpus has no tokens, so there is nothing to train on."
@@ -101,9 +169,9 @@ def list_warnings(budget: Budget) -> Iterator[str]:
             f"{format_gpus(budget.gpus_for_deadline)} would meet the deadline, but the training "
             f"state needs at least {budget.min_gpus:,}."
         )
-    if settings.mfu > _HIGH_MFU:
+    if budget.mfu > _HIGH_MFU:
         yield (
-            f"An MFU of {format_percent(settings.mfu)} is above {format_percent(_HIGH_MFU)}. Large "
+            f"An MFU of {format_percent(budget.mfu)} is above {format_percent(_HIGH_MFU)}. Large "
             "dense runs report 35 to 45%; check that yours does not count recomputation."
         )
     if budget.basis == "plateau" and budget.available_flops:

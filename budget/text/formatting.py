@@ -88,5 +88,21 @@ def format_gpus(gpus: int) -> str:
     return f"{gpus:,} GPU{'' if gpus == 1 else 's'}"
 
 
+def format_gib(size: float) -> str:
+    """Binary units, as PyTorch and nvidia-smi report memory: 41.5 GiB."""
+    return f"{size / 2**30:,.1f} GiB" if size < 2**50 else f"{format_number(size / 2**30)} GiB"
+
+
+def format_epochs(epochs: float) -> str:
+    """1 epoch or 14.1 epochs."""
+    text = format_number(epochs, 3)
+    return f"{text} epoch{'' if text == '1' else 's'}"
+
+
+def format_fleet_size(gpus: int | None) -> str:
+    """The GPUs for a deadline, which may be out of reach."""
+    return "out of reach" if gpus is None else f"{gpus:,}"
+
+
 def _significant(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")

@@ -3,40 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sixnd.budget import repeats
 from sixnd.budget.fleet import failure_model
 from sixnd.budget.laws import LAWS, MUENNIGHOFF_FIT, LossFit
+from sixnd.budget.text import fit, mixture, serving
 from sixnd.budget.text.formatting import (
     format_bytes,
     format_count,
     format_days,
     format_duration,
+    format_fleet_size,
     format_flops,
     format_money,
     format_number,
     format_percent,
 )
-from sixnd.budget.text.tables import deadline_label, format_fleet_size
+from sixnd.budget.text.parts import Formula, put
+from sixnd.budget.text.tables import deadline_label
 
 if TYPE_CHECKING:
     from sixnd.budget.failures import Failures
-    from sixnd.budget.result import Budget
-
-
-@dataclass(frozen=True)
-class Formula:
-    """Reads as `name = formula = numbers = result`. Plain text throughout."""
-
-    name: str
-    formula: str
-    numbers: str
-    result: str
+    from sixnd.budget.result import Attention, Budget
 
 
 def list_formulas(budget: Budget) -> Iterator[Formula]:
+    if speed := budget.settings.tokens_per_gpu_second:
+        numbers = put("6 x {} x {} / {}", budget.active_params, speed, budget.device.peak_flops)
+        formula = "6 x N x tokens a GPU-second / peak"
+        yield Formula("MFU", formula, numbers, format_percent(budget.mfu))
     if budget.failures:
         yield from _goodput(budget, budget.failures)
     if budget.tokens:
@@ -45,18 +41,19 @@ def list_formulas(budget: Budget) -> Iterator[Formula]:
     yield from _bill(budget)
     yield from _memory(budget)
     yield from _refinements(budget)
-
-
-def _put(template: str, *numbers: float) -> str:
-    return template.format(*(format_number(number, 6) for number in numbers))
+    yield from mixture.formulas(budget)
+    if budget.fit:
+        yield from fit.formulas(budget, budget.fit)
+    if budget.serving:
+        yield from serving.formulas(budget.serving)
 
 
 def _gpu_rate(budget: Budget) -> tuple[str, str]:
     """One GPU's useful FLOPs a second, in words and in numbers."""
-    numbers = _put("{} x {}", budget.device.peak_flops, budget.mfu)
+    numbers = put("{} x {}", budget.device.peak_flops, budget.mfu)
     if budget.goodput == 1:
         return "peak x MFU", numbers
-    return "peak x MFU x goodput", numbers + _put(" x {}", budget.goodput)
+    return "peak x MFU x goodput", numbers + put(" x {}", budget.goodput)
 
 
 def _goodput(budget: Budget, failures: Failures) -> Iterator[Formula]:
@@ -67,19 +64,19 @@ def _goodput(budget: Budget, failures: Failures) -> Iterator[Formula]:
     yield Formula(
         "Time between failures M",
         "GPU-hours between failures x 3,600 / GPUs",
-        _put("{} x 3,600 / {}", settings.mtbf_gpu_hours, settings.gpus),
+        put("{} x 3,600 / {}", settings.mtbf_gpu_hours, settings.gpus),
         format_duration(m),
     )
     daly = (
         "sqrt(2cM) x (1 + sqrt(c/2M)/3 + (c/2M)/9) - c",
-        _put("sqrt(2 x {0} x {1}) x (1 + sqrt({2})/3 + {2}/9) - {0}", c, m, x),
+        put("sqrt(2 x {0} x {1}) x (1 + sqrt({2})/3 + {2}/9) - {0}", c, m, x),
     )
-    interval = daly if x < 1 else ("M, as a save takes 2M or more", _put("{}", m))
+    interval = daly if x < 1 else ("M, as a save takes 2M or more", put("{}", m))
     yield Formula("Checkpoint interval t", *interval, format_duration(t))
     yield Formula(
         "Goodput",
         "t / (M x exp(R/M) x (exp((t + c)/M) - 1))",
-        _put("{0} / ({1} x exp({2}/{1}) x (exp(({0} + {3})/{1}) - 1))", t, m, r, c),
+        put("{0} / ({1} x exp({2}/{1}) x (exp(({0} + {3})/{1}) - 1))", t, m, r, c),
         format_percent(budget.goodput),
     )
 
@@ -90,10 +87,10 @@ def _available(budget: Budget) -> Iterator[Formula]:
         return
     words, numbers = _gpu_rate(budget)
     if settings.spend:
-        seconds = "spend / price x 3,600", _put("{} / {} x 3,600", settings.spend, settings.price)
+        seconds = "spend / price x 3,600", put("{} / {} x 3,600", settings.spend, settings.price)
     else:
         days = settings.deadline_days
-        seconds = "GPUs x days x 86,400", _put("{} x {} x 86,400", settings.gpus, days)
+        seconds = "GPUs x days x 86,400", put("{} x {} x 86,400", settings.gpus, days)
     yield Formula(
         "Compute on offer",
         f"{seconds[0]} x {words}",
@@ -115,33 +112,33 @@ def _allocation(budget: Budget) -> Iterator[Formula]:
 
     if basis == "params_for_tokens":
         form = "{0} / {1}" if p == 1 else "({0} / {1})^(1 / {2})"
-        yield solved_params(_put(form.replace("{0}", "D"), d, k, p), _put(form, d, k, p))
+        yield solved_params(put(form.replace("{0}", "D"), d, k, p), put(form, d, k, p))
     elif basis == "optimal_for_flops":
         form = "sqrt({0} / (6 x {1}))" if p == 1 else "({0} / (6 x {1}))^(1 / {2})"
-        yield solved_params(_put(form.replace("{0}", "C"), c, k, 1 + p), _put(form, c, k, 1 + p))
+        yield solved_params(put(form.replace("{0}", "C"), c, k, 1 + p), put(form, c, k, 1 + p))
     elif basis == "params_from_flops":
-        yield solved_params("C / (6 x D)", _put("{} / (6 x {})", c, d))
+        yield solved_params("C / (6 x D)", put("{} / (6 x {})", c, d))
     elif basis in ("data_constrained", "plateau"):
-        yield solved_params("C / (6 x D), for the D of least loss", _put("{} / (6 x {})", c, d))
+        yield solved_params("C / (6 x D), for the D of least loss", put("{} / (6 x {})", c, d))
 
     if basis == "tokens_for_params":
         form = "{1} x {0}" if p == 1 else "{1} x {0}^{2}"
-        yield solved_tokens(_put(form.replace("{0}", "N"), n, k, p), _put(form, n, k, p))
+        yield solved_tokens(put(form.replace("{0}", "N"), n, k, p), put(form, n, k, p))
     elif basis in ("optimal_for_flops", "tokens_from_flops"):
-        yield solved_tokens("C / (6 x N)", _put("{} / (6 x {})", c, n))
+        yield solved_tokens("C / (6 x N)", put("{} / (6 x {})", c, n))
     elif budget.epochs != 1:
-        numbers = _put("{} x {}", budget.unique_tokens, budget.epochs)
+        numbers = put("{} x {}", budget.unique_tokens, budget.epochs)
         yield solved_tokens("unique tokens x epochs", numbers)
 
 
 def _bill(budget: Budget) -> Iterator[Formula]:
     settings, c, n = budget.settings, budget.flops, budget.active_params
     words, numbers = _gpu_rate(budget)
-    yield Formula("Compute C", "6 x N x D", _put("6 x {} x {}", n, budget.tokens), format_flops(c))
+    yield Formula("Compute C", "6 x N x D", put("6 x {} x {}", n, budget.tokens), format_flops(c))
     yield Formula(
         "Wall clock",
         f"C / (GPUs x {words})",
-        _put("{} / ({} x ", c, settings.gpus) + f"{numbers})",
+        put("{} / ({} x ", c, settings.gpus) + f"{numbers})",
         format_days(budget.days),
     )
     if budget.tokens:
@@ -149,7 +146,7 @@ def _bill(budget: Budget) -> Iterator[Formula]:
         yield Formula(
             "Tokens a second",
             "GPUs x peak x MFU / (6 x N)",
-            _put("{} x {} x {} / (6 x {})", settings.gpus, peak, budget.mfu, n),
+            put("{} x {} x {} / (6 x {})", settings.gpus, peak, budget.mfu, n),
             format_number(budget.tokens_per_second),
         )
     if budget.tokens and budget.gpus_for_deadline:
@@ -157,13 +154,13 @@ def _bill(budget: Budget) -> Iterator[Formula]:
     yield Formula(
         "GPU-hours",
         f"C / ({words} x 3,600)",
-        _put("{} / (", c) + f"{numbers} x 3,600)",
+        put("{} / (", c) + f"{numbers} x 3,600)",
         format_number(budget.gpu_hours, 3),
     )
     yield Formula(
         "Cost",
         "GPU-hours x price",
-        _put("{} x {}", budget.gpu_hours, settings.price),
+        put("{} x {}", budget.gpu_hours, settings.price),
         format_money(budget.cost_usd),
     )
 
@@ -174,11 +171,11 @@ def _deadline(budget: Budget, gpus: int) -> Formula:
     if budget.failures:
         goodput = failure_model(settings).goodput(gpus)
         words = "peak x MFU x that fleet's goodput"
-        numbers = _put("{} x {} x {}", budget.device.peak_flops, budget.mfu, goodput)
+        numbers = put("{} x {} x {}", budget.device.peak_flops, budget.mfu, goodput)
     return Formula(
         deadline_label(settings.deadline_days),
         f"ceil(C / (days x 86,400 x {words}))",
-        _put("ceil({} / ({} x 86,400 x ", budget.flops, settings.deadline_days) + f"{numbers}))",
+        put("ceil({} / ({} x 86,400 x ", budget.flops, settings.deadline_days) + f"{numbers}))",
         format_fleet_size(gpus),
     )
 
@@ -189,38 +186,35 @@ def _memory(budget: Budget) -> Iterator[Formula]:
     yield Formula(
         "Training state",
         "bytes a parameter x all parameters",
-        f"({parts}) x " + _put("{}", budget.params),
+        f"({parts}) x " + put("{}", budget.params),
         format_bytes(state),
     )
     if state:
         yield Formula(
             "Fewest GPUs",
             "ceil(state / (memory x usable share))",
-            _put("ceil({} / ({} x {}))", state, budget.device.memory_bytes, share),
+            put("ceil({} / ({} x {}))", state, budget.device.memory_bytes, share),
             f"{budget.min_gpus:,}",
         )
 
 
 def _refinements(budget: Budget) -> Iterator[Formula]:
     n, u, epochs = budget.active_params, budget.unique_tokens, budget.epochs
-    if attention := budget.attention:
-        shape = (attention.layers, attention.width, attention.context)
-        yield Formula(
-            "With attention",
-            "C + 12 x layers x heads x head size x context x D",
-            _put("{} + 12 x {} x {} x {} x {}", budget.flops, *shape, budget.tokens),
-            format_flops(attention.bill.flops),
-        )
+    if budget.attention:
+        yield _attention(budget, budget.attention)
     if budget.repeats and epochs > 1:
         yield Formula(
             "Fresh-token worth D'",
             "U x (1 + R x (1 - exp(-(epochs - 1) / R)))",
-            _put("{0} x (1 + {1} x (1 - exp(-({2} - 1) / {1})))", u, repeats.TOKEN_DECAY, epochs),
+            put("{0} x (1 + {1} x (1 - exp(-({2} - 1) / {1})))", u, repeats.TOKEN_DECAY, epochs),
             format_count(budget.repeats.effective_tokens),
         )
-    law = LAWS[budget.settings.law]
+    law, earlier = LAWS[budget.settings.law], budget.settings.trained_tokens or 0
+    if earlier:
+        u = u * min(epochs, 1) + earlier
+        epochs = (budget.tokens + earlier) / u
     if budget.tokens and law.fit and law is not repeats.LAW:
-        yield _loss("Loss", "E + A / N^a + B / D^b", law.fit, n, budget.tokens)
+        yield _loss("Loss", "E + A / N^a + B / D^b", law.fit, n, budget.tokens + earlier)
     if budget.tokens and (budget.repeats or law is repeats.LAW):
         yield _loss(
             "Data-constrained loss",
@@ -231,8 +225,26 @@ def _refinements(budget: Budget) -> Iterator[Formula]:
         )
 
 
+def _attention(budget: Budget, attention: Attention) -> Formula:
+    model, context, width = budget.model, attention.context, attention.width
+    if model and model.attended(context) != model.layers * context:
+        full = model.layers - model.window_layers - model.linear_layers
+        words = "heads x head size x (full layers x context + windowed layers x window)"
+        window = min(model.window, context)
+        numbers = put("{} x ({} x {} + {} x {})", width, full, context, model.window_layers, window)
+    else:
+        words = "layers x heads x head size x context"
+        numbers = put("{} x {} x {}", attention.layers, width, context)
+    return Formula(
+        "With attention",
+        f"C + 12 x {words} x D",
+        put("{} + 12 x ", budget.flops) + numbers + put(" x {}", budget.tokens),
+        format_flops(attention.bill.flops),
+    )
+
+
 def _loss(name: str, formula: str, fit: LossFit, params: float, tokens: float) -> Formula:
-    numbers = _put(
+    numbers = put(
         "{} + {} / {}^{} + {} / {}^{}", fit.E, fit.A, params, fit.alpha, fit.B, tokens, fit.beta
     )
     return Formula(name, formula, numbers, f"{fit.loss(params, tokens):.3f}")

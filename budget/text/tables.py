@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sixnd.budget.repeats import PLATEAU_GAIN, TOKEN_DECAY
+from sixnd.budget.text import comparison, fit, mixture, serving
 from sixnd.budget.text.formatting import (
     format_bytes,
     format_count,
     format_days,
     format_duration,
+    format_epochs,
+    format_fleet_size,
     format_flops,
     format_gpus,
     format_money,
@@ -19,6 +21,7 @@ from sixnd.budget.text.formatting import (
     format_percent,
     format_price,
 )
+from sixnd.budget.text.parts import Table
 
 if TYPE_CHECKING:
     from sixnd.budget.failures import Failures
@@ -27,8 +30,6 @@ if TYPE_CHECKING:
     from sixnd.budget.result import Budget, RawCorpus
     from sixnd.budget.scaling import Repeats, Scaling
 
-Row = tuple[str, ...]
-
 _MODEL_BASES = {
     "params_for_tokens": "compute-optimal for these tokens",
     "optimal_for_flops": "compute-optimal for this compute",
@@ -36,39 +37,41 @@ _MODEL_BASES = {
     "data_constrained": "best for this compute and corpus",
     "plateau": "best at the plateau",
 }
+_STEPS = {
+    "benchmark": "Benchmark leaks",
+    "exact": "Exact copies",
+    "near": "Near copies",
+    "cut": "Cut passages",
+}
 _TOKEN_BASES = {
     "tokens_for_params": "compute-optimal for this model",
     "tokens_from_flops": "all that this compute trains on",
 }
 
 
-@dataclass(frozen=True)
-class Table:
-    """Plain text throughout. With no `columns`, each row is a label and its value."""
-
-    title: str
-    columns: Row
-    rows: tuple[Row, ...]
-    note: str = ""
-
-
 def list_tables(budget: Budget) -> Iterator[Table]:
     yield _run(budget)
     yield _bill(budget)
+    if budget.runs:
+        yield comparison.table(budget)
+    if budget.sources:
+        yield mixture.table(budget)
+    if budget.serving:
+        yield serving.table(budget, budget.serving)
     if budget.raw:
         yield _raw(budget, budget.raw)
+        if len(budget.raw.steps) > 1:
+            yield _steps(budget.raw)
     yield _real_bill(budget)
     if budget.failures:
         yield _failures(budget, budget.failures)
     yield _memory(budget)
+    if budget.fit:
+        yield from fit.tables(budget, budget.fit)
     if budget.scaling:
         yield _scaling(budget, budget.scaling)
     if budget.repeats:
         yield _repeats(budget, budget.repeats)
-
-
-def format_fleet_size(gpus: int | None) -> str:
-    return "out of reach" if gpus is None else f"{gpus:,}"
 
 
 def format_model_size(budget: Budget) -> str:
@@ -90,19 +93,21 @@ def _run(budget: Budget) -> Table:
         model += f" ({_MODEL_BASES[budget.basis]})"
     tokens = format_count(budget.tokens)
     if budget.epochs != 1:
-        tokens += f" = {format_count(budget.unique_tokens)} unique x {_epochs(budget.epochs)}"
+        tokens += f" = {format_count(budget.unique_tokens)} unique x {format_epochs(budget.epochs)}"
     if budget.basis in _TOKEN_BASES:
         tokens += f" ({_TOKEN_BASES[budget.basis]})"
+    if settings.trained_tokens:
+        tokens += f", after the {format_count(settings.trained_tokens)} already trained on"
     compute = format_flops(budget.flops)
     if budget.basis == "plateau" and budget.available_flops:
         compute += f" of the {format_number(budget.available_flops, 3)} on offer"
     peak = f"{format_number(device.peak_flops / 1e12, 5)} TFLOP/s dense {device.precision}"
-    price = format_price(settings.price)
+    price = f"{format_price(settings.price)} a GPU-hour" if settings.price else "already owned"
     rows = (
         ("Model", model),
         ("Tokens", tokens),
         ("Compute", compute),
-        ("Fleet", f"{settings.gpus:,} x {device.name}, {peak}, {price} a GPU-hour"),
+        ("Fleet", f"{settings.gpus:,} x {device.name}, {peak}, {price}"),
     )
     return Table("Training run", (), rows)
 
@@ -117,7 +122,7 @@ def _bill(budget: Budget) -> Table:
         notes.append(
             f"Attention over {attention.context:,} tokens adds "
             f"{format_percent(attention.share_of_6nd)} to 6ND, for "
-            f"{format_flops(attention.bill.flops)} at MFU {format_percent(budget.mfu)}."
+            f"{format_flops(attention.bill.flops)} at MFU {format_percent(attention.bill.mfu)}."
         )
     if budget.goodput != 1:
         notes.append(f"All but tokens a second allow for {format_percent(budget.goodput)} goodput.")
@@ -153,6 +158,19 @@ def _raw(budget: Budget, raw: RawCorpus) -> Table:
     return Table("What dedup changed", ("", "Raw", "Cleaned", "Saved"), rows, note)
 
 
+def _steps(raw: RawCorpus) -> Table:
+    rows = tuple(
+        (
+            _STEPS.get(step.name, step.name),
+            format_count(step.tokens),
+            format_days(step.days),
+            format_money(step.cost_usd),
+        )
+        for step in raw.steps
+    )
+    return Table("Saved by each step", ("", "Tokens", "Wall clock", "Cost"), rows)
+
+
 def _real_bill(budget: Budget) -> Table:
     overrun = budget.overrun
     lines = [("Ideal, no time lost", budget.ideal.days, budget.ideal.cost_usd)]
@@ -161,9 +179,14 @@ def _real_bill(budget: Budget) -> Table:
     for end, ratio, days, cost in zip(
         ("Least", "Most"), overrun.ratio, overrun.days, overrun.cost_usd, strict=True
     ):
-        lines.append((f"{end} published overrun, x{ratio:.2f}", days, cost))
+        lines.append((f"{end} overrun of a measured MFU, x{ratio:.2f}", days, cost))
     rows = tuple((label, format_days(days), format_money(cost)) for label, days, cost in lines)
     note = f"The overruns are those of {overrun.runs} runs that publish both speed and duration."
+    if not budget.settings.tokens_per_gpu_second:
+        note += (
+            " They are no ceiling for a guessed MFU: Llama 3.1 8B took 2.9 times the GPU-hours "
+            "that 40% predicts."
+        )
     return Table("The real bill", ("", "Wall clock", "Cost"), rows, note)
 
 
@@ -220,7 +243,9 @@ def _scaling(budget: Budget, scaling: Scaling) -> Table:
         blind = budget.epochs > 1 and budget.settings.law != "muennighoff"
         caveat = ", were every token unique" if blind else ""
         rows.append(("Predicted loss", f"{scaling.loss:.3f}{caveat}"))
-    return Table(f"Scaling law: {scaling.law}", (), tuple(rows))
+    earlier = budget.settings.trained_tokens
+    note = f"This counts the {format_count(earlier)} tokens already trained on." if earlier else ""
+    return Table(f"Scaling law: {scaling.law}", (), tuple(rows), note)
 
 
 def _repeats(budget: Budget, repeats: Repeats) -> Table:
@@ -247,9 +272,4 @@ def _repeats(budget: Budget, repeats: Repeats) -> Table:
 
 
 def _optimum(best: Optimum) -> str:
-    return f"{format_count(best.params)} parameters, {_epochs(best.epochs)}, loss {best.loss:.3f}"
-
-
-def _epochs(epochs: float) -> str:
-    text = format_number(epochs, 3)
-    return f"{text} epoch{'' if text == '1' else 's'}"
+    return f"{format_count(best.params)} parameters, {format_epochs(best.epochs)}, loss {best.loss:.3f}"

@@ -1,16 +1,17 @@
 """Print a budget in the terminal."""
 
+from dataclasses import replace
+
 from sixnd.budget import Budget
+from sixnd.budget.text import comparison
+from sixnd.budget.text.parts import Table
 from sixnd.pipelines.cli import terminal
 
 
 def print_budget(budget: Budget) -> None:
     """The tables, formulas and assumptions on standard output, then warnings on standard error."""
     for table in budget.tables:
-        terminal.print_table(table.rows, columns=table.columns, title=table.title)
-        if table.note:
-            terminal.print_paragraph(table.note)
-        terminal.print_line()
+        _print_table(table)
 
     steps = []
     for formula in budget.formulas:
@@ -18,7 +19,24 @@ def print_budget(budget: Budget) -> None:
         steps.append(("", f"= {formula.numbers} = {formula.result}"))
     terminal.print_table(steps, title="How this was computed")
     terminal.print_line()
+    _print_caveats(budget)
 
+
+def print_comparison(budget: Budget) -> None:
+    """Several runs in one table, without the working of each."""
+    _print_table(comparison.table(budget))
+    _print_table(replace(budget.tables[0], title="The run that the assumptions describe"))
+    _print_caveats(budget)
+
+
+def _print_table(table: Table) -> None:
+    terminal.print_table(table.rows, columns=table.columns, title=table.title, align=table.align)
+    if table.note:
+        terminal.print_paragraph(table.note)
+    terminal.print_line()
+
+
+def _print_caveats(budget: Budget) -> None:
     terminal.print_heading("Assumptions")
     for assumption in budget.assumptions:
         terminal.print_paragraph(assumption, bullet="- ")

@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 
 from sixnd.budget import Budget, BudgetSettings, estimate
+from sixnd.budget.conflicts import LAYOUT_SETTINGS
 from sixnd.budget.hardware import Accelerator, accelerators, find_accelerator
 from sixnd.budget.models import load_model
-from sixnd.budget.quantities import parse_dollars
+from sixnd.budget.quantities import parse_price
 from sixnd.budget.text.formatting import (
     format_count,
     format_days,
+    format_fleet_size,
     format_flops,
     format_gpus,
     format_money,
@@ -19,9 +21,8 @@ from sixnd.budget.text.formatting import (
     format_percent,
     format_price,
 )
-from sixnd.budget.text.tables import deadline_label, format_fleet_size, format_model_size
+from sixnd.budget.text.tables import deadline_label, format_model_size
 from sixnd.pipelines.cli import terminal
-from sixnd.pipelines.cli.commands.budget import Report
 from sixnd.pipelines.cli.options import Given, Json, Options, settings_options
 from sixnd.pipelines.errors import PipelineError
 from sixnd.pipelines.stored import corpus_tokens
@@ -34,12 +35,21 @@ Parts = Annotated[
         show_default=False,
     ),
 ]
+Report = Annotated[
+    str | None,
+    typer.Option(
+        "--report",
+        metavar="PATH",
+        help="Take the tokens from a finished run's report.json, or its folder.",
+    ),
+]
 
 # These describe one part, would make the run differ from part to part, or add a line not shown.
 _EXCLUDED = (
-    *("accelerator", "peak_tflops", "gpu_memory_gb"),
+    *("accelerator", "peak_tflops", "gpu_memory_gb", "tokens_per_gpu_second"),
     *("spend", "fill_deadline"),
-    *("context", "layers", "hidden_size"),
+    *("context", "layers", "hidden_size", *LAYOUT_SETTINGS),
+    *("source", "weight", "max_epochs", "serve_tokens", "compare", "trained_tokens"),
 )
 
 
@@ -58,8 +68,8 @@ def command(
     """
     settings = BudgetSettings.model_validate(given)
     offers = [_offer(part) for part in parts or ()]
-    if report is None and not given.keys() & {"params", "model", "tokens", "flops"}:
-        if given or any(price for _, price in offers):
+    if report is None and not given.keys() & {"params", "model", "tokens", "total_tokens", "flops"}:
+        if given or any(price is not None for _, price in offers):
             raise PipelineError(
                 "no run to price; give --tokens or --report, --params or --model, or --flops"
             )
@@ -73,7 +83,9 @@ def command(
     model = load_model(settings.model) if settings.model else None
     budgets = [
         estimate(
-            settings.model_copy(update={"accelerator": part.id, "price": price or settings.price}),
+            settings.model_copy(
+                update={"accelerator": part.id, "price": settings.price if price is None else price}
+            ),
             tokens=tokens,
             raw_tokens=raw_tokens,
             model=model,
@@ -91,7 +103,7 @@ def _offer(text: str) -> tuple[Accelerator, float | None]:
     name, priced, price = text.partition("=")
     part = find_accelerator(name)
     try:
-        return part, parse_dollars(price) if priced else None
+        return part, parse_price(price) if priced else None
     except ValueError as error:
         raise PipelineError(f"the price of {part.id}: {error}") from error
 

@@ -1,55 +1,111 @@
 """`sixnd budget`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sixnd.budget import BudgetSettings, estimate
+from sixnd.budget import Budget, BudgetError, BudgetSettings, estimate
 from sixnd.pipelines.cli import terminal
-from sixnd.pipelines.cli.budget_view import print_budget, print_warnings
+from sixnd.pipelines.cli.budget_view import print_budget, print_comparison, print_warnings
 from sixnd.pipelines.cli.options import Given, Json, Options, settings_options
 from sixnd.pipelines.errors import PipelineError
-from sixnd.pipelines.stored import corpus_tokens
+from sixnd.pipelines.pricing import as_sources, count_sources, price_report
+from sixnd.pipelines.stored import load_report
 
-Report = Annotated[
-    str | None,
+Reports = Annotated[
+    list[str] | None,
     typer.Option(
         "--report",
         metavar="PATH",
-        help="Take the tokens from a finished run's report.json, or its folder.",
+        help="Take the tokens from a finished run's report.json, or its folder. Repeat it for a "
+        "mixture, whose sources are named for their folders.",
     ),
+]
+ConfigPath = Annotated[
+    str | None,
+    typer.Option("--config", metavar="FILE", help="Read options from a TOML file; flags win."),
+]
+Html = Annotated[
+    str | None,
+    typer.Option("--html", metavar="FILE", help="Also write a page with live controls."),
 ]
 
 # Any one of these is enough to solve for the rest.
 _STARTING_POINTS = frozenset(
-    ("params", "model", "tokens", "flops", "spend", "fill_deadline", "gpus", "deadline_days")
+    (
+        *("params", "model", "tokens", "total_tokens", "source"),
+        *("flops", "spend", "fill_deadline", "gpus", "deadline_days"),
+    )
 )
 
 
 @settings_options
 def command(
     given: Annotated[Given, Options(BudgetSettings, "Budget")],
-    report: Report = None,
+    reports: Reports = None,
+    config: ConfigPath = None,
+    html: Html = None,
     json: Json = False,
 ) -> None:
     """Work out the time, GPUs and cost of a training run. What you leave out is solved for.
 
     \b
     sixnd budget --params 70B --tokens 15T --gpus 4096
-    sixnd budget --tokens 300B
     sixnd budget --report cleaned/ --spend 50k
     sixnd budget --gpus 64 --deadline-days 14
+    sixnd budget --model config.json --context 8192
+    sixnd budget --source web=900B --source code=80B --total-tokens 2T --max-epochs 4
+    sixnd budget --tokens 2T --compare params=7B,13B,70B
     """
-    settings = BudgetSettings.model_validate(given)
-    if report is None and not _STARTING_POINTS & given.keys():
-        raise PipelineError(
-            "nothing to budget; give --tokens or --report, --params or --model, --flops, --spend, "
-            "or --gpus and --deadline-days"
-        )
-    tokens, raw_tokens = (None, None) if report is None else corpus_tokens(report)
-    budget = estimate(settings, tokens=tokens, raw_tokens=raw_tokens)
+    if html is not None and not html.lower().endswith((".html", ".htm")):
+        raise PipelineError(f"--html {html}: name an .html file")  # a slip must not overwrite data
+    reports = reports or []
+    if len(reports) > 1 or (reports and "source" in given):
+        given["source"], reports = [*as_sources(reports), *given.get("source", ())], []
+    if config is None:
+        budget = _budget(BudgetSettings.model_validate(given), reports)
+    else:
+        budget, json = _configured(config, given | {"json": json or None}, reports)
+
+    if html is not None:
+        _write_page(budget, html)
     if json:
         terminal.print_json(budget.to_dict())
         print_warnings(budget)
+    elif budget.runs:
+        print_comparison(budget)
     else:
         print_budget(budget)
+
+
+def _budget(settings: BudgetSettings, reports: list[str]) -> Budget:
+    if reports:
+        return price_report(load_report(reports[0]), settings)
+    if not _STARTING_POINTS & settings.model_fields_set:
+        raise PipelineError(
+            "nothing to budget; give --tokens, --report or --source, --params or --model, --flops, "
+            "--spend, or --gpus and --deadline-days"
+        )
+    return estimate(count_sources(settings))
+
+
+def _configured(path: str, flags: Given, reports: list[str]) -> tuple[Budget, bool]:
+    """The budget, and whether JSON is asked for."""
+    from sixnd.pipelines.config import Choices  # it imports the settings of dedup too
+
+    choices = Choices(path, flags, corpus=False)
+    try:
+        return _budget(choices.settings(BudgetSettings), reports), choices.json
+    except BudgetError as error:
+        raise PipelineError(choices.attributed(str(error), BudgetSettings)) from error
+
+
+def _write_page(budget: Budget, path: str) -> None:
+    from sixnd.pipelines.report import budget_page
+
+    try:
+        Path(path).expanduser().write_bytes(budget_page(budget.to_dict()).encode())
+    except OSError as error:
+        raise PipelineError(f"--html {path}: cannot write it: {error.strerror}") from error
+    terminal.print_status(f"Wrote {path}")

@@ -1,0 +1,43 @@
+"""Several runs that differ in a few settings, as `--compare` asks for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from pydantic import ValidationError
+
+from sixnd.budget.errors import BudgetError
+from sixnd.budget.fleet import Bill
+from sixnd.budget.settings import BudgetSettings
+
+
+@dataclass(frozen=True)
+class ComparedRun(Bill):
+    """One row of the comparison."""
+
+    values: dict[str, str]
+    """The compared settings, as they were written."""
+    params: float
+    active_params: float
+    tokens: float
+    epochs: float
+    min_gpus: int
+    loss: float | None
+    fit: str | None
+    warnings: tuple[str, ...]
+
+
+def run_label(values: dict[str, str]) -> str:
+    return " ".join(f"{name.replace('_', '-')}={value}" for name, value in values.items())
+
+
+def variants(settings: BudgetSettings) -> Iterator[tuple[dict[str, str], BudgetSettings]]:
+    """The settings of a single run, for each combination of the compared values."""
+    compared = settings.compared
+    for combination in product(*compared.values()) if compared else ():
+        values = dict(zip(compared, combination, strict=True))
+        try:
+            yield values, BudgetSettings(**settings.model_dump(exclude={"compare"}) | values)
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise BudgetError(f"--compare {run_label(values)}: {reason}") from error

@@ -1,0 +1,50 @@
+"""Several runs in one table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from sixnd.budget.comparison import ComparedRun, run_label
+from sixnd.budget.text.formatting import (
+    format_count,
+    format_days,
+    format_fleet_size,
+    format_money,
+    format_number,
+)
+from sixnd.budget.text.parts import Table
+
+if TYPE_CHECKING:
+    from sixnd.budget.result import Budget
+
+
+def table(budget: Budget) -> Table:
+    runs = budget.runs
+    cells: dict[str, Callable[[ComparedRun], str]] = {
+        ", ".join(runs[0].values).replace("_", "-"): lambda run: ", ".join(run.values.values()),
+        "N": lambda run: format_count(run.active_params),
+        "D": lambda run: format_count(run.tokens),
+        "D / N": lambda run: format_number(run.tokens and run.tokens / run.active_params, 3),
+        "FLOPs": lambda run: format_number(run.flops, 3),
+        "Wall clock": lambda run: format_days(run.days),
+        "Deadline GPUs": lambda run: format_fleet_size(run.gpus_for_deadline),
+        "Fewest GPUs": lambda run: f"{run.min_gpus:,}",
+        "Cost": lambda run: format_money(run.cost_usd),
+    }
+    if any(run.loss for run in runs):
+        cells["Loss"] = lambda run: f"{run.loss:.3f}" if run.loss else "-"
+    if any(run.fit for run in runs):
+        cells["Fit"] = lambda run: run.fit or "-"
+    rows = tuple(tuple(cell(run) for cell in cells.values()) for run in runs)
+    note = (
+        "N counts active parameters. The fewest GPUs hold the training state, before activations."
+    )
+    return Table("Several runs", tuple(cells), rows, note)
+
+
+def warnings(runs: Sequence[ComparedRun], own: Sequence[str]) -> Iterator[str]:
+    """The leading run's warnings and the others', each once, naming the runs unless all share it."""
+    for warning in dict.fromkeys([*own, *(warning for run in runs for warning in run.warnings)]):
+        labels = [run_label(run.values) for run in runs if warning in run.warnings]
+        yield f"{'; '.join(labels)}: {warning}" if 0 < len(labels) < len(runs) else warning
