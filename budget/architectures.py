@@ -104,8 +104,8 @@ def _bias(config: Config) -> Literal["none", "all"]:
 
 
 def _llama(config: Config) -> Model:
-    mlps = dense_mlps(config, bias=config.flag("mlp_bias"))
-    return _decoder(config, grouped_attention(config, bias=_bias(config)), mlps)
+    attention = grouped_attention(config, bias=_bias(config))
+    return _decoder(config, attention, dense_mlps(config, bias=config.flag("mlp_bias")))
 
 
 def _smollm3(config: Config) -> Model:

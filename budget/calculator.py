@@ -1,7 +1,9 @@
 """Settings in, budget out."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
 
 from sixnd.budget.allocation import Allocation, allocate, allocate_total
 from sixnd.budget.architectures import Model
@@ -19,6 +21,7 @@ from sixnd.budget.result import Budget
 from sixnd.budget.scaling import judge_repeats, judge_scaling
 from sixnd.budget.serving import cheapest_to_serve, serving_law
 from sixnd.budget.settings import BudgetSettings
+from sixnd.keywords import with_keywords
 
 
 @dataclass(frozen=True)
@@ -29,21 +32,30 @@ class _Corpus:
 
 
 def estimate(
-    settings: BudgetSettings,
+    settings: BudgetSettings | None = None,
     *,
-    tokens: int | None = None,
+    tokens: int | str | None = None,
     raw_tokens: int | None = None,
     removed: Mapping[str, int] | None = None,
-    model: Model | None = None,
+    model: Model | str | os.PathLike[str] | None = None,
+    **options: Any,
 ) -> Budget:
     """Work out the budget of a run, solving for whatever the settings leave out.
 
-    `tokens` is a corpus's count of unique tokens, in place of `settings.tokens`. It may be 0, which
-    gives a budget of no FLOPs and a warning. `raw_tokens` is the count before deduplication, and
-    adds the comparison of the two; `removed` divides their difference between the steps of the
-    cleaning. `model` is an earlier budget's count of `settings.model`, whose config is then not
-    read again. Raises BudgetError for anything that the user can mend.
+    Any setting may be given as a keyword, as in `estimate(params="70B", tokens="15T")`.
+
+    Beside `settings`, a number for `tokens` is a corpus's count of unique tokens, in place of
+    `settings.tokens`. It may be 0, which gives a budget of no FLOPs and a warning. `raw_tokens` is
+    the count before deduplication, and adds the comparison of the two; `removed` divides their
+    difference between the steps of the cleaning. `model` may be an earlier budget's count of
+    `settings.model`, whose config is then not read again. Raises BudgetError for anything that the
+    user can mend.
     """
+    if isinstance(tokens, str) or (tokens is not None and settings is None and raw_tokens is None):
+        options["tokens"], tokens = tokens, None  # the setting, not a corpus's count
+    if model is not None and not isinstance(model, Model):
+        options["model"], model = model, None
+    settings = with_keywords(BudgetSettings, settings, options)
     corpus = _Corpus(tokens, raw_tokens, removed or {})
     budget = _estimate(settings, corpus, model)
     runs = []

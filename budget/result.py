@@ -19,6 +19,7 @@ from sixnd.budget.text.caveats import list_assumptions, list_warnings
 from sixnd.budget.text.formulas import list_formulas
 from sixnd.budget.text.parts import Formula, Table
 from sixnd.budget.text.tables import list_tables
+from sixnd.display import Rows, Shown
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class RawCorpus:
 
 
 @dataclass(frozen=True)
-class Budget(Bill):
+class Budget(Bill, Shown):
     """The plain 6ND bill of a run, with each refinement beside it. No figure is rounded."""
 
     params: float
@@ -120,6 +121,13 @@ class Budget(Bill):
     @property
     def warnings(self) -> tuple[str, ...]:
         return tuple(list_warnings(self))
+
+    def _headline(self) -> dict[str, object]:
+        names = "params", "tokens", "flops", "days", "cost_usd"
+        return {name: getattr(self, name) for name in names}
+
+    def _tables(self) -> list[tuple[str, Rows]]:
+        return [(t.title, [t.columns, *t.rows] if t.columns else t.rows) for t in self.tables]
 
     def to_dict(self) -> dict[str, Any]:
         """The `budget` part of report.json, as plain JSON values."""

@@ -48,7 +48,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Fit:
-    """The peak and the verdict are those of the first layout: the simplest with the best verdict."""
+    """The peak and the verdict are the first layout's: the simplest with the best verdict."""
 
     peak_bytes: float
     capacity_bytes: float

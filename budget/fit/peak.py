@@ -52,7 +52,7 @@ class Stack:
 
 @dataclass(frozen=True)
 class Step:
-    """A training step, and its degrees of data, tensor, pipeline, context and expert parallelism."""
+    """A step, and its degrees of data, tensor, pipeline, context and expert parallelism."""
 
     context: int
     micro_batch: int
@@ -81,7 +81,7 @@ class Peak:
 
 
 def peak(shape: Shape, stack: Stack, step: Step) -> Peak:
-    """The first stage holds the most micro-batches and the last the logits, so it is one of them."""
+    """The first stage holds the most micro-batches and the last the logits: one is fullest."""
     stages = (stage_peak(shape, stack, step, stage) for stage in sorted({0, step.pp - 1}))
     return max(stages, key=lambda found: found.total_bytes)
 

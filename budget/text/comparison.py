@@ -37,9 +37,7 @@ def table(budget: Budget) -> Table:
     if any(run.fit for run in runs):
         cells["Fit"] = lambda run: run.fit or "-"
     rows = tuple(tuple(cell(run) for cell in cells.values()) for run in runs)
-    note = (
-        "N counts active parameters. The fewest GPUs hold the training state, before activations."
-    )
+    note = "N counts active parameters. The fewest GPUs hold the state, before activations."
     return Table("Several runs", tuple(cells), rows, note)
 
 

@@ -66,12 +66,13 @@ def _degrees(layout: Layout) -> str:
 
 
 def formulas(budget: Budget, fit: Fit) -> Iterator[Formula]:
-    assert budget.model and budget.model.shape
+    shape = budget.model.shape if budget.model else None
+    assert shape
     best = fit.layouts[0]
     parts, (stack, step) = best.parts, training_setup(best, budget.settings)
     tokens, kept = (
         step.context * step.micro_batch / step.cp,
-        kept_bytes(budget.model.shape, stack, step),
+        kept_bytes(shape, stack, step),
     )
     if parts.activation_bytes:
         yield Formula(
@@ -101,9 +102,9 @@ def assumptions(budget: Budget, fit: Fit) -> Iterator[str]:
             "gradients adds up to 4 bytes for each parameter of a GPU's shard."
         )
     if any(layout.tp >= 4 for layout in layouts):
-        yield "The peak runs low from tp 4 up: by 1.3 times on nanotron, and 1.45 on torchtitan 70B."
+        yield "The peak runs low from tp 4 up: 1.28 times on nanotron, 1.45 on torchtitan."
     if any(layout.pp > 1 for layout in layouts):
-        yield "The peak runs low under a pipeline: by 1.07 times on torchtitan, and 1.34 on nanotron."
+        yield "The peak runs low under a pipeline: 1.07 times on torchtitan, 1.34 on nanotron."
     model = budget.model
     if model and model.shape and model.shape.experts:
         yield (

@@ -104,7 +104,10 @@ def test_a_parts_name_stays_text(sixnd):
 
 def test_help_is_grouped(sixnd):
     headings = re.findall(r"^(\w[\w ]*):$", sixnd("budget --help")[1], re.MULTILINE)
-    assert headings == ["Options", "Model", "Data and compute", "Fleet", "Memory", "Lost time"]
+    assert headings == [
+        *("Options", "Model", "Data and compute", "Mixture", "Alternatives"),
+        *("Fleet", "Memory", "Will it fit", "Lost time"),
+    ]
 
 
 def test_accelerators_lists_peaks_with_sources(sixnd):
