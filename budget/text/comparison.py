@@ -42,7 +42,7 @@ def table(budget: Budget) -> Table:
 
 
 def warnings(runs: Sequence[ComparedRun], own: Sequence[str]) -> Iterator[str]:
-    """The leading run's warnings and the others', each once, naming the runs unless all share it."""
+    """Every run's warnings, each once, naming the runs unless all share it."""
     for warning in dict.fromkeys([*own, *(warning for run in runs for warning in run.warnings)]):
         labels = [run_label(run.values) for run in runs if warning in run.warnings]
         yield f"{'; '.join(labels)}: {warning}" if 0 < len(labels) < len(runs) else warning

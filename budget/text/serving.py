@@ -78,7 +78,7 @@ def warnings(budget: Budget, serving: Serving) -> Iterator[str]:
     if not within_fitted_range(serving_law(budget.settings.law), serving.params, serving.tokens):
         yield (
             f"The cheapest model lies outside what the law ({serving.law}) was fitted on. Such "
-            "fits overrate very long training, so it may fall short of this run's loss."
+            "fits overrate very long training."
         )
     corpus = budget.settings.tokens or budget.sources or budget.raw
     if corpus and serving.tokens > budget.unique_tokens:
