@@ -46,10 +46,10 @@ def steps_of(settings: DedupSettings, *, writes: bool) -> list[Step]:
     counting = "Counting tokens" if settings.exact_only else "Counting and hashing"
     steps = [
         Step("Reading", "read", ("read",), 3),
-        Step(counting, "sketch", ("sketch",), 2 if words else 10),
+        Step(counting, "sketch", ("sketch",), 2 if words else 9),
     ]
     if not settings.exact_only:
-        steps.append(Step("Comparing", "verify: compare", ("candidates",), 2 * rounds, rounds))
+        steps.append(Step("Comparing", "verify: compare", ("candidates",), rounds, rounds))
     return [*steps, Step("Writing", "write", ("write",), 3)] if writes else steps
 
 

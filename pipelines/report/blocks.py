@@ -1,7 +1,7 @@
 """What a report is made of. Every string is plain text, which each renderer escapes in its way."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from xml.etree.ElementTree import Element
 
 from sixnd.dedup.findings import Fragment
@@ -19,7 +19,7 @@ def tone_of(reason: Reason) -> Tone:
 
 class Paragraph(NamedTuple):
     text: str
-    style: Literal["plain", "lead", "note", "warning"] = "plain"
+    style: Literal["plain", "lead", "heading", "note", "warning"] = "plain"
     command: str = ""  # to type, which ends the paragraph; never a user's text
 
 
@@ -59,6 +59,7 @@ class Table(NamedTuple):
     align: str = ""
     legend: Sequence[tuple[Tone, str]] = ()  # of its bars
     narrow: Literal["grid", "records", "equations"] = "grid"  # how a small screen sets its rows
+    foldable: bool = False  # the page shows it open, and a reader can close it
 
     @property
     def sides(self) -> str:
@@ -95,13 +96,27 @@ class Samples(NamedTuple):
     folded: bool = False  # the page shows only the title until it is opened
 
 
+class Slider(NamedTuple):
+    name: str  # its option of `sixnd budget`
+    label: str
+    stops: Sequence[float]
+
+
+class Live(NamedTuple):
+    """Controls over the budget, which only the page can show. `facts` are for its script."""
+
+    sliders: Sequence[Slider]
+    accelerators: Sequence[str]
+    facts: dict[str, Any]
+
+
 class Columns(NamedTuple):
     """Blocks to set side by side where there is room."""
 
     blocks: Sequence["Block"]
 
 
-Block = Paragraph | Bullets | Tiles | Table | Figure | Samples | Columns
+Block = Paragraph | Bullets | Tiles | Table | Figure | Samples | Live | Columns
 
 
 class Section(NamedTuple):

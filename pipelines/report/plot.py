@@ -11,7 +11,7 @@ Point = tuple[float, float]
 
 # The area inside the axes, whose upper left corner is the origin, and the room around it.
 _WIDTH, _HEIGHT = 410, 240
-_LEFT, _TOP, _RIGHT, _BOTTOM, _NAME_HEIGHT = 52, 24, 18, 26, 22
+_LEFT, _TOP, _RIGHT, _BOTTOM, _NAME_HEIGHT = 64, 24, 18, 26, 22
 
 
 @dataclass

@@ -1,12 +1,14 @@
-"""report.html: one file with no script, which asks for nothing from anywhere."""
+"""report.html: one file, which asks for nothing from anywhere."""
 
+from base64 import b64encode
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import tostring
 
 from markupsafe import Markup
 
-from sixnd.pipelines.report.blocks import Figure, Section
+from sixnd.pipelines.report.blocks import Figure, Live, Section
 from sixnd.pipelines.report.run import read_run
 from sixnd.pipelines.report.sections import cost, sections
 from sixnd.pipelines.report.wording import visible
@@ -20,10 +22,9 @@ def page(report: dict[str, Any]) -> str:
     return _render("Tokens after dedup", sections(read_run(report)))
 
 
-def budget_page(budget: dict[str, Any], comparison: dict[str, Any] | None = None) -> str:
-    """A page for `Budget.to_dict()` alone. `comparison` is a table that sets it beside others."""
-    blocks = [*([cost.stored_table(comparison)] if comparison else []), *cost.plan(budget)]
-    return _render("Training budget", [Section("answer", "Training budget", blocks)])
+def budget_page(budget: dict[str, Any]) -> str:
+    """A page for `Budget.to_dict()` alone."""
+    return _render("Training budget", [Section("answer", "Training budget", [*cost.alone(budget)])])
 
 
 def _render(title: str, sections: list[Section]) -> str:
@@ -39,14 +40,23 @@ def _render(title: str, sections: list[Section]) -> str:
         lstrip_blocks=True,
         optimized=False,  # folding constants costs more than it saves in a single rendering
     )
+    live = any(isinstance(block, Live) for section in sections for block in section.blocks)
+    script = _text("live.js") if live else ""
     return environment.get_template("page.html").render(
         title=title,
         sections=sections,
-        style=Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8")),
+        style=Markup(_text("page.css") + _text("live.css")),
+        script=Markup(script),
+        # The page's policy lets this script run, and no other.
+        script_digest=f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}",
         version=VERSION,
         kind=lambda block: type(block).__name__,
         svg=_svg,
     )
+
+
+def _text(name: str) -> str:
+    return (_TEMPLATES / name).read_text(encoding="utf-8")
 
 
 def _finalize(value: object) -> object:

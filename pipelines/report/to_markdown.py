@@ -10,6 +10,7 @@ from sixnd.pipelines.report.blocks import (
     Cell,
     Columns,
     Figure,
+    Live,
     Paragraph,
     Sample,
     Samples,
@@ -24,7 +25,13 @@ from sixnd.pipelines.report.wording import visible
 _ACTIVE = re.compile(r"[\\`*_\[\]<>|~&$#@{}]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 # What starts a list or underlines a heading at the start of one.
 _LIST_MARK = re.compile(r"^(\d*)([-+=.)])(?!\d)")
-_MARKS = {"both": "{}", "removed": "<del>{}</del>", "kept": "<ins>{}</ins>", "gap": " … "}
+_MARKS = {
+    "both": "{}",
+    "shared": "<strong>{}</strong>",
+    "removed": "<del>{}</del>",
+    "kept": "<ins>{}</ins>",
+    "gap": " … ",
+}
 
 
 def markdown(report: dict[str, Any]) -> str:
@@ -41,6 +48,8 @@ def render(blocks: Iterable[Block]) -> Iterator[str]:
         match block:
             case Paragraph(text, "warning"):
                 yield f"> **Warning:** {_escape(text)}"
+            case Paragraph(_, "heading") | Live():  # the heading sets the rest off from the panel
+                continue
             case Paragraph(text, _, command):
                 yield _line(text) + (f" `{command}`" if command else "")
             case Bullets(title, items):

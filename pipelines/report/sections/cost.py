@@ -14,8 +14,10 @@ from sixnd.budget.text.formatting import (
 from sixnd.pipelines.report import charts
 from sixnd.pipelines.report.blocks import Block, Bullets, Columns, Figure, Paragraph, Table
 from sixnd.pipelines.report.run import Run
+from sixnd.pipelines.report.sections import live
 
 SLIVER = 0.1  # of the compute-optimal tokens
+_COLUMNS_IN_HALF = 4  # a wider table takes the whole width of the page
 
 
 def blocks(run: Run) -> Iterator[Block]:
@@ -28,7 +30,15 @@ def blocks(run: Run) -> Iterator[Block]:
             "model and fleet, run",
             command="sixnd report DIR --params 7B --gpus 64",
         )
-    yield from plan(budget)
+    yield from _plan(budget)
+
+
+def alone(budget: dict[str, Any]) -> Iterator[Block]:
+    """A budget on a page of its own."""
+    opening = f"The run has {format_count(budget['unique_tokens'])} unique tokens."
+    yield Paragraph(f"{opening} {headline(budget)}".strip(), "lead")
+    if budget["tokens"]:
+        yield from _plan(budget)
 
 
 def headline(budget: dict[str, Any], *, default: bool = False) -> str:
@@ -63,14 +73,17 @@ def sliver(budget: dict[str, Any]) -> str:
     )
 
 
-def plan(budget: dict[str, Any]) -> Iterator[Block]:
-    """All of a budget, for a run's report or for a page of its own."""
+def _plan(budget: dict[str, Any]) -> Iterator[Block]:
+    yield live.panel(budget, sliver=SLIVER)
+    yield Paragraph("At the run's own settings", "heading")
     yield from (Paragraph(warning, "warning") for warning in budget["warnings"])
-    the_run, *tables = map(stored_table, budget["tables"])
+    the_run, *tables = map(_table, budget["tables"])
+    slim = [table for table in tables if len(table.columns) <= _COLUMNS_IN_HALF]
     yield the_run
-    yield Columns(tables[:2])
+    yield Columns(slim[:2])
+    yield from (table._replace(narrow="records") for table in tables if table not in slim)
     yield Columns([_days_figure(budget), _scale_figure(budget)])
-    yield Columns([*tables[2:], Bullets("Assumptions", budget["assumptions"])])
+    yield Columns([*slim[2:], Bullets("Assumptions", budget["assumptions"])])
     steps = [(f["name"], f["formula"], f["numbers"], f["result"]) for f in budget["formulas"]]
     yield Table(
         "How this was computed",
@@ -78,10 +91,11 @@ def plan(budget: dict[str, Any]) -> Iterator[Block]:
         steps,
         align="<<<>",
         narrow="equations",
+        foldable=True,
     )
 
 
-def stored_table(table: dict[str, Any]) -> Table:
+def _table(table: dict[str, Any]) -> Table:
     return Table(
         table["title"], table["columns"], table["rows"], table["note"], table.get("align", "")
     )

@@ -1,6 +1,7 @@
 """Finished runs to draw reports from, made by the real command."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from sixnd.pipelines.cli.app import main
+from tests.pipelines.report.browser import Browser
 
 HOSTILE = (
     "<script>alert(1)</script><img src=x.png>\"'&amp; {{7*7}} [a](b.html) ![i](i.png) `c` *e* "
@@ -97,3 +99,13 @@ def hostile(tmp_path_factory):
 @pytest.fixture(scope="session")
 def stored():
     return lambda folder: json.loads(Path(folder, "report.json").read_bytes())
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("Chromium is not on the PATH")
+    browser = Browser(program, tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.close()

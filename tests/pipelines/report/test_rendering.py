@@ -35,7 +35,7 @@ SHOWN = (
 
 
 def text_of(html):
-    html = re.sub(r"<style>.*?</style>", "", html, flags=re.DOTALL)
+    html = re.sub(r"<(style|script)>.*?</\1>", "", html, flags=re.DOTALL)
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", html)).split())
 
 
@@ -134,7 +134,7 @@ def test_with_no_budget_the_default_one_is_shown_as_such(hostile, stored):
 
 def test_hostile_text_stays_text_in_the_page(hostile, stored):
     html = page(stored(hostile))
-    assert not tags_of(html) & {"script", "img"}
+    assert (html.count("<script"), html.count("<img")) == (1, 0)  # the page's own
     assert not re.search("[\x00\x1b\u202e]", html)
     for expected in (f"1{SHOWN}", f"- {SHOWN}", "<b>a&[x](y)*z*`q`.parquet", "<i>g</i>|"):
         assert expected in text_of(html)

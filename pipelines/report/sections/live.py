@@ -1,0 +1,82 @@
+"""The panel in which a reader moves the budget's assumptions. templates/live.js works it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from sixnd.budget import BudgetError, BudgetSettings
+from sixnd.budget.hardware import Device, accelerators, choose_device
+from sixnd.budget.laws import LAWS
+from sixnd.pipelines.errors import flag_name
+from sixnd.pipelines.report.blocks import Live, Slider
+
+# The settings that the panel's figures depend on and that have no control.
+_FAILURES = ("mtbf_gpu_hours", "checkpoint_seconds", "restart_seconds")
+_HELD = ("precision", "optimizer", "usable_memory", "law", "goodput", *_FAILURES)
+
+
+def _decades(first: int, last: int) -> list[float]:
+    steps = (1, 1.3, 1.5, 2, 3, 4, 5, 7, 8)
+    return [*(float(f"{s}e{power}") for power in range(first, last) for s in steps), 10.0**last]
+
+
+_SLIDERS: dict[str, tuple[str, Sequence[float]]] = {
+    "params": ("Parameters", _decades(7, 12)),
+    "tokens": ("Unique tokens", _decades(7, 14)),
+    "epochs": ("Epochs", (0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 5, 6, 8, 10, 15, 20, 40, 100)),
+    "gpus": ("GPUs", [1, 2, 4, 8, *(size * 2**power for power in range(14) for size in (16, 24))]),
+    "mfu": ("MFU", [percent / 100 for percent in range(5, 71)]),
+    "deadline-days": ("Deadline, days", (1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90, 120, 180, 365)),
+    "price": ("Price a GPU-hour", [quarters / 4 for quarters in range(49)]),
+}
+
+
+def panel(budget: dict[str, Any], *, sliver: float) -> Live:
+    """`sliver` is the share of the compute-optimal tokens below which the panel warns."""
+    settings = BudgetSettings.model_validate(budget["settings"])
+    own = {
+        "params": budget["params"],
+        "tokens": budget["unique_tokens"],
+        "epochs": budget["epochs"],
+        "gpus": settings.gpus,
+        "mfu": budget["mfu"],
+        "deadline-days": settings.deadline_days,
+        "price": settings.price,
+    }
+    sliders = [
+        Slider(name, label, sorted({*stops, own[name]}))
+        for name, (label, stops) in _SLIDERS.items()
+    ]
+    device = Device(**budget["device"])
+    parts = dict(_parts(settings))
+    chosen = next((flags for flags, part in parts.items() if _alike(part, device)), None)
+    if chosen is None:  # the user's own part, or one whose figures have since been corrected
+        tflops, gigabytes = device.peak_flops / 1e12, device.memory_bytes / 1e9
+        chosen = f"--peak-tflops {tflops:.12g} --gpu-memory-gb {gigabytes:.12g}"
+        parts = {chosen: device} | parts
+    held = settings.model_dump(include=set(_HELD), exclude_defaults=True)
+    law = LAWS[settings.law]
+    facts = {
+        "own": own | {"accelerator": [*parts].index(chosen)},
+        "active": budget["active_params"],
+        "parts": [(part.peak_flops, part.memory_bytes, flags) for flags, part in parts.items()],
+        "stateBytes": [part["bytes_per_param"] for part in budget["memory"]["parts"]],
+        "usable": settings.usable_memory,
+        "goodput": settings.goodput,
+        "failures": [getattr(settings, name) for name in _FAILURES],
+        "sliver": [sliver, law.scale, law.power],
+        "held": [f"{flag_name(name)} {value}" for name, value in held.items()],
+    }
+    return Live(sliders, [part.name for part in parts.values()], facts)
+
+
+def _parts(settings: BudgetSettings) -> Iterator[tuple[str, Device]]:
+    """Each part that has a peak at this precision, by the flags that choose it."""
+    for part in accelerators():
+        with suppress(BudgetError):
+            choice = BudgetSettings(accelerator=part.id, precision=settings.precision)
+            yield f"--accelerator {part.id}", choose_device(choice)
+
+
+def _alike(one: Device, other: Device) -> bool:
+    return all(getattr(one, f) == getattr(other, f) for f in ("name", "peak_flops", "memory_bytes"))
