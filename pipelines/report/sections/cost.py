@@ -63,7 +63,7 @@ def headline(budget: dict[str, Any], *, default: bool = False) -> str:
 def sliver(budget: dict[str, Any]) -> str:
     """Says so if the corpus is far too small for the model, whose bill would then mislead."""
     wanted = budget["scaling"]["optimal_tokens"] if budget["scaling"] else 0
-    if budget["unique_tokens"] >= SLIVER * wanted or budget["params"] < 1000:
+    if budget["unique_tokens"] >= SLIVER * wanted or budget["basis"] == "params_for_tokens":
         return ""
     part = budget["unique_tokens"] / wanted
     return (

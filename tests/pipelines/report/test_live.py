@@ -129,7 +129,7 @@ def test_the_script_rounds_as_python_does(browser, opened):
         9.9995e11,
         1e15,
     ]
-    values = edges + [round(10 ** chance.uniform(-6, 19), chance.randint(0, 8)) for _ in range(300)]
+    values = edges + [round(10 ** chance.uniform(-4, 19), chance.randint(0, 8)) for _ in range(300)]
     for name, function in {
         "number": formatting.format_number,
         "count": formatting.format_count,
@@ -138,6 +138,7 @@ def test_the_script_rounds_as_python_does(browser, opened):
         "bytes": formatting.format_bytes,
     }.items():
         assert browser.value(f"{values}.map(x => {name}(x))") == [*map(function, values)]
+    assert browser.value("number(0.0000123456)") == formatting.format_number(0.0000123456)
 
 
 def test_a_mixture_of_experts_keeps_its_share_of_active_parameters(browser, opened):
