@@ -84,8 +84,9 @@ def totals(result: DedupResult) -> Table:
 def footnotes(result: DedupResult) -> Iterator[str]:
     """What the accounts hold or leave out that a reader would not expect."""
     settings, documents = result.settings, result.documents
-    if (columns := fields(settings.count_column or settings.text_column)) != ("text",):
-        yield f"Tokens are those of {listed(columns)}, without any chat template's own."
+    columns = fields(settings.count_column or settings.text_column)
+    if settings.count_column or len(columns) > 1:
+        yield f"Tokens are those of {listed(columns)}."
     if documents.null:
         yield f"The kept include {counted(documents.null, 'row')} with a null text."
     outside = (

@@ -124,7 +124,7 @@ def test_the_unit_and_the_fields_are_named(small, stored, capsys):
     assert "the text in prompt and answer, joined by line feeds" in text
     for shown in (text, out):
         assert "character 3-grams" in shown
-        assert "Tokens are those of prompt and answer, without any chat template's own." in shown
+        assert "Tokens are those of prompt and answer." in shown
 
 
 def test_other_thresholds_have_sample_pairs_unless_excerpts_are_left_out(small, stored):
