@@ -1,5 +1,7 @@
 """Users' mistakes: the one that pipelines raises, and how any of them is put into words."""
 
+import errno
+import resource
 import sys
 from typing import TYPE_CHECKING, cast
 
@@ -8,6 +10,8 @@ from sixnd.keywords import flag_name as flag_name
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+
+_NO_ROOM = ("failed to map", "cannot map", "start new thread", "launch worker thread", "bad_alloc")
 
 
 class PipelineError(Exception):
@@ -18,12 +22,30 @@ def describe_mistake(error: Exception) -> list[str] | None:
     """What to tell the user, or None if the error is not theirs."""
     if _is(error, "pydantic_core", "ValidationError"):
         return describe_invalid(cast("ValidationError", error))
+    if shortage := _out_of_memory(error):
+        return [shortage]
     theirs = (
         isinstance(error, PipelineError)
         or _is(error, "sixnd.budget.errors", "BudgetError")
         or _is(error, "sixnd.dedup.errors", "DedupError")
     )
     return [str(error)] if theirs else None
+
+
+def _out_of_memory(error: BaseException | None) -> str | None:
+    """Under `ulimit -v` the first to fail may be any library's loading, or a thread's start."""
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    while error:
+        short = isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM
+        if limit != resource.RLIM_INFINITY and (short or any(w in str(error) for w in _NO_ROOM)):
+            return (
+                f"out of address space under `ulimit -v` of {limit // 10**6:,} MB: lift that, "
+                "since sixnd reserves far more than it uses, and set --memory-limit instead"
+            )
+        if short:
+            return "out of memory: run the same command with a lower --memory-limit"
+        error = error.__cause__ or error.__context__
+    return None
 
 
 def _is(error: Exception, module: str, name: str) -> bool:

@@ -1,27 +1,21 @@
 """The `sixnd` command. It imports only the subcommand that was asked for, to start quickly."""
 
-import atexit
-import gc
 import importlib
 import io
-import os
-import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from sixnd.pipelines.cli import terminal
+from sixnd.pipelines.cli import process, terminal
 from sixnd.pipelines.cli.commands import COMMANDS
 from sixnd.pipelines.errors import describe_mistake
 from sixnd.pipelines.version import VERSION
 
-_MISTAKE, _INTERRUPTED, _TERMINATED = 2, 130, 143
+_MISTAKE, _INTERRUPTED = 2, 130
 
 
 class _Command(TyperCommand):
@@ -97,47 +91,14 @@ def _sixnd(
         typer.echo(ctx.get_help())
 
 
-@contextmanager
-def _ending_on_sigterm() -> Iterator[None]:
-    """Pre-emption unwinds as Ctrl-C does, so that locks are released and finished work is kept."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def end(*_: object) -> None:
-        # Schedulers often signal twice, and the second must not break into the tidying up.
-        signal.signal(signal.SIGTERM, lambda *_: None)
-        sys.exit(_TERMINATED)
-
-    before = signal.signal(signal.SIGTERM, end)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
-
-
-def _tune_own_process() -> None:
-    """Save start-up and exit time in ways that only the owner of a process may."""
-    # No linear algebra is done, and OpenBLAS would start a spinning thread for each core.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Arrow's allocator hands pages back after a second, which is just before they are used again.
-    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "3000")
-    # Imports make a few hundred thousand objects that live to the end: collecting them frees none.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    # A worker that comes back from native code should not wait 5 ms for its turn.
-    sys.setswitchinterval(0.0005)
-
-
 def main(args: Sequence[str] | None = None) -> NoReturn:
-    """Run the command line and exit: 0, 2 for a user's mistake, 130 on Ctrl-C, 143 on SIGTERM."""
+    """Run a command and exit. Without `args`, take the process's own and its signals too."""
     if args is None:
-        _tune_own_process()
+        process.main()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with _ending_on_sigterm():
-            status = typer.main.get_command(app).main(args, "sixnd", standalone_mode=False)
+        status = typer.main.get_command(app).main(args, "sixnd", standalone_mode=False)
     except (KeyboardInterrupt, typer.Abort):
         status = _INTERRUPTED
     except typer.TyperException as error:
