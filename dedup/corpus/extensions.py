@@ -10,6 +10,7 @@ from sixnd.dedup.corpus.shard import Reading, Shard
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.storage import files as storage
 from sixnd.dedup.storage.files import File
+from sixnd.dedup.storage.places import without_query
 
 _FORMATS = {ending: kind.name for kind in FORMATS.values() for ending in kind.extensions}
 _COMPRESSIONS = {ending: name for name, codec in CODECS.items() for ending in codec.extensions}
@@ -80,7 +81,8 @@ def format_of(
     A file in a data format that cannot be read is refused, and so is any other unknown file that
     the user `named` on its own.
     """
-    reading, name = reading or Reading(), file.url.rpartition("/")[2].lower()
+    reading, url = reading or Reading(), without_query(file.url)
+    name = url.rpartition("/")[2].lower()
     suffixes = name.split(".")[1:]
     compression = _COMPRESSIONS.get(suffixes[-1]) if suffixes else None
     suffix = "".join(suffixes[-2:-1] if compression else suffixes[-1:])
@@ -111,7 +113,7 @@ def format_of(
     remedy = "Decompress it first." if kind else _CONVERSIONS.get(suffix, _EXPORT)
     aside = "" if named else " To leave it out, name the shards with a glob."
     raise InputError(
-        f"{file.url} is not in a format that sixnd reads, which are {READABLE}. {remedy}{aside}"
+        f"{url} is not in a format that sixnd reads, which are {READABLE}. {remedy}{aside}"
     )
 
 
@@ -126,7 +128,7 @@ def _given(reading: Reading) -> str | None:
 
 def _is_array(file: File, compression: str | None) -> bool:
     """Web corpora are thousands of remote .json.gz files of lines: not worth a request each."""
-    if compression and storage.is_remote(file.url):
+    if not file.size_bytes or (compression and storage.is_remote(file.url)):
         return False
     shard = Shard(file.url, "", "json", file.size_bytes, file.version, compression)
     with suppress(InputError), storage.reading(file.url):  # `pieces` will say what is wrong

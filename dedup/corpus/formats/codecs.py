@@ -89,19 +89,15 @@ CODECS = {
 @contextmanager
 def opened(shard: Shard) -> Iterator[Any]:
     """A shard's content as a binary file, provided that it has the size it was listed with."""
-    with storage.open_file(shard.url) as file:
-        _check_size(shard, file)
+    with storage.open_file(shard.url, version=shard.version) as file:
+        if file.size() != shard.size_bytes:
+            raise InputError(f"{shard.url} changed during the run. Run it again.")
         if shard.compression and not shard.size_bytes:
             raise InputError(
                 f"{shard.url} has no bytes at all, which no {shard.compression} file does. "
                 "Download or write it again, or delete it."
             )
         yield CODECS[shard.compression].reader(file) if shard.compression else file
-
-
-def _check_size(shard: Shard, file: Any) -> None:
-    if file.size() != shard.size_bytes:
-        raise InputError(f"{shard.url} changed during the run. Run it again.")
 
 
 @contextmanager

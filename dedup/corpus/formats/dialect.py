@@ -37,7 +37,7 @@ class Dialect:
         ]
         value = rf'("([^"]|"")*"|[^"{mark}\r\n][^{mark}\r\n]*|)'
         self.regular = rf"^{value}({mark}{value})*\r?\n?$"
-        self.empty = rf"^[\s{mark}]*$"
+        self.empty = rf'^[\s{mark}]*$|^""({mark}"")+\s*$'
 
     def cut(self, block: bytes, last: bool) -> tuple[Array, Array]:
         bounds, counts = lines.cut(block, last)

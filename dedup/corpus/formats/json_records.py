@@ -115,7 +115,11 @@ def _parse_whole(
         table = arrow_json.read_json(
             pa.BufferReader(data),
             arrow_json.ReadOptions(use_threads=False, block_size=data.size + 1),
-            arrow_json.ParseOptions(pa.schema(_fields(paths)), unexpected_field_behavior="ignore"),
+            arrow_json.ParseOptions(
+                pa.schema(_fields(paths)),
+                newlines_in_values=block.unit == "row",
+                unexpected_field_behavior="ignore",
+            ),
         )
     except pa.ArrowException:
         return None

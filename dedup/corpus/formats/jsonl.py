@@ -11,39 +11,55 @@ from sixnd.dedup.corpus.shard import Columns, Piece, Shard
 from sixnd.dedup.errors import InputError
 
 _LIST_OF_OBJECTS = re.compile(rb'"([\w -]+)"\s*:\s*\[\s*\{')
-_OPEN_OBJECT = re.compile(rb"\s*\{([^\r\n]*[{\[])?[ \t]*[\r\n]\s*[{\"]")
+_NEXT_OBJECT = re.compile(rb"\n\}\s*\{")
+_OPEN_OBJECT = re.compile(rb"\{([^\r\n]*[{\[])?[ \t]*[\r\n]\s*[{\"]")
 
 
 def _pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
-    head = lines.checked_head(shard)
-    if head.lstrip().startswith(b"["):
+    head = lines.checked_head(shard).strip()
+    key = b'"%b"' % columns.text.partition(".")[0].encode()
+    wrapper, one_line = _wrapper(head, key), len(head.splitlines()) == 1
+    unwrapped = _convert(shard, f'.["{wrapper}"][]' if wrapper else ".")
+    if head.startswith(b"["):
+        named = _convert(shard, f"{{{json.dumps(columns.text)}: .}}")
         raise InputError(
             f"{shard.url} starts with a JSON array, not an object. If it is one array of objects, "
-            "give --format json. If each line is an array, "
-            f"{_convert(shard, f'{{{json.dumps(columns.text)}: .}}')}."
+            f"give --format json. If each line is an array, {named}."
         )
-    # Such a file is one value, or a few, so that none of its lines is a row.
-    spans_lines, wrapper = _OPEN_OBJECT.match(head), _wrapper(head, columns)
-    if spans_lines and not any(line.startswith(b'{"') for line in head.splitlines()[1:]):
-        remedy = _convert(shard, f'.["{wrapper}"][]' if wrapper else ".")
-        raise InputError(f"{shard.url} has JSON objects that span several lines: {remedy}.")
+    if (
+        _is_by_column(head, key)
+        and (one_line or _OPEN_OBJECT.match(head))
+        and not (shard.reading.format or ".jsonl" in shard.name.lower())
+    ):
+        raise InputError(
+            f"{shard.url} seems to hold a table column by column. Convert it with "
+            'pandas.read_json("FILE").to_parquet("FILE.parquet"), or if each line is one document, '
+            "give --format jsonl."
+        )
+    # A first line that was merely cut short is followed by whole ones.
+    if _OPEN_OBJECT.match(head) and (wrapper or b'\n{"' not in head):
+        raise InputError(f"{shard.url} has JSON objects that span several lines: {unwrapped}.")
     try:
         json_records.check_keys(shard, _first_blocks(shard), columns)
     except InputError as error:
-        if not wrapper or len(head.strip().splitlines()) > 1:
+        if not (wrapper and one_line):
             raise
-        remedy = _convert(shard, f'.["{wrapper}"][]')
         raise InputError(
-            f"{shard.url} has its rows in a list under {wrapper!r}: {remedy}."
+            f"{shard.url} has a list of objects under {wrapper!r}. If they are the rows, "
+            f"{unwrapped}. If they make up one document, give --text-column {wrapper}."
         ) from error
     return lines.pieces(shard, piece_bytes)
 
 
-def _wrapper(head: bytes, columns: Columns) -> str | None:
-    """The key of a list of objects in which the text's key first occurs, as in {"data": [...]}."""
-    key = head.find(b'"%b"' % columns.text.partition(".")[0].encode())
-    found = _LIST_OF_OBJECTS.search(head, 0, max(key, 0))
-    return found[1].decode() if found else None
+def _wrapper(head: bytes, key: bytes) -> str | None:
+    """The key of a list of objects that comes before the text's key, as in {"data": [...]}."""
+    found = _LIST_OF_OBJECTS.search(head.partition(key)[0])
+    return found[1].decode() if found and not _NEXT_OBJECT.search(head) else None
+
+
+def _is_by_column(head: bytes, key: bytes) -> bool:
+    """As pandas writes by default, or as a dictionary of lists is written."""
+    return re.search(re.escape(key) + rb'\s*:\s*(\{\s*"\d+"|\[\s*")', head) is not None
 
 
 def _convert(shard: Shard, query: str) -> str:

@@ -9,13 +9,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sixnd.dedup import corpus
-from sixnd.dedup.corpus import Columns, Piece, Shard
+from sixnd.dedup.corpus import Columns, Piece, Reading, Shard
 
 TEXT = Columns("text")
 
 
-def shard_at(path: Path | str) -> Shard:
-    [shard] = corpus.find([str(path)]).shards
+def shard_at(path: Path | str | Shard, **reading: Any) -> Shard:
+    if isinstance(path, Shard):
+        return path
+    [shard] = corpus.find([str(path)], Reading(**reading)).shards
     return shard
 
 
@@ -78,7 +80,7 @@ def rewrite(
     batch_bytes: int = 2**21,
 ) -> Path:
     """Write the rows that `keep` accepts; a shard of several pieces is written in parts."""
-    shard = source if isinstance(source, Shard) else shard_at(source)
+    shard = shard_at(source)
     pieces = corpus.pieces(shard, columns, piece_bytes)
     target.parent.mkdir(parents=True, exist_ok=True)
     row = 0

@@ -1,4 +1,6 @@
 import json
+import shutil
+import subprocess
 from codecs import BOM_UTF8
 
 import pyarrow as pa
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 
 from sixnd.dedup import corpus
 from sixnd.dedup.corpus import Columns
-from sixnd.dedup.corpus.formats import jsonl
+from sixnd.dedup.corpus.formats import json_records
 from sixnd.dedup.errors import InputError
 from tests.dedup.corpus.driver import TEXT, batches_of, rewrite, shard_at, texts_of, values_of
 
@@ -39,8 +41,8 @@ def test_survivors_keep_their_bytes(tmp_path, end, mark, piece_bytes):
 
 def test_regular_lines_are_not_parsed_one_by_one(save, monkeypatch):
     path = save(*({"id": n, "doc": {"body": f"é{n}"}, "tags": [n]} for n in range(500)))
-    parsed, record = [], jsonl._record
-    monkeypatch.setattr(jsonl, "_record", lambda *place: parsed.append(place) or record(*place))
+    parsed, parse = [], json_records.parsed
+    monkeypatch.setattr(json_records, "parsed", lambda line: parsed.append(line) or parse(line))
     assert texts_of(path, Columns("doc.body"), batch_bytes=1000) == [f"é{n}" for n in range(500)]
     assert len(parsed) == 2
 
@@ -142,10 +144,48 @@ def test_a_bad_line_is_named(save, line, message, piece_bytes):
         texts_of(path, Columns("text", others=("lang",)), piece_bytes=piece_bytes)
 
 
+def test_nan_is_a_null_text(save):
+    assert texts_of(save({"text": float("nan")}, {"text": "a"})) == [None, "a"]
+
+
+ROWS = [{"text": "a"}, {"text": "b"}]
+TURNS = [{"turns": [{"content": "a"}]}, {"turns": [{"content": "b"}]}]
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="the advice needs jq")
 @pytest.mark.parametrize(
-    ("content", "message"),
-    [([{"text": "a"}], "holds a JSON array.*jq -c"), ({"text": "a"}, "line 1.*span several lines")],
+    ("content", "name"),
+    [
+        (json.dumps({"version": 1, "data": ROWS}), "text"),
+        (json.dumps({"version": 1, "data": ROWS}, indent=2), "text"),
+        ('{"data": [\n{"text": "a"},\n{"text": "b"}\n]}', "text"),
+        ("\n".join(json.dumps(row, indent=2) for row in ROWS), "text"),
+        ("\n".join(json.dumps(row, indent=2) for row in TURNS), "turns"),
+        ('[{"content": "a"}]\n[{"content": "b"}]', "text"),
+    ],
+    ids=range(6),
 )
-def test_other_json_is_refused_with_how_to_convert(save, content, message):
-    with pytest.raises(InputError, match=message):
-        texts_of(save(json.dumps(content, indent=2), name="in.json"))
+@pytest.mark.parametrize("skip", [False, True])
+def test_other_json_is_refused_with_a_command_that_converts_it(save, content, name, skip):
+    path = save(content)
+    with pytest.raises(InputError) as refusal:
+        texts_of(shard_at(path, skip_bad_rows=skip), Columns(name))
+    command = str(refusal.value).split("`")[1].replace("FILE", str(path))
+    subprocess.run(command, shell=True, check=True)
+    assert texts_of(f"{path}.jsonl", Columns(name)) == ["a", "b"]
+
+
+@pytest.mark.parametrize("column", [{"0": "a", "1": "b"}, ["a", "b"]])
+def test_a_table_by_columns_is_not_taken_for_one_document(save, column):
+    path = save({"text": column}, name="in.json")
+    with pytest.raises(InputError, match=r"column by column.*read_json.*--format jsonl"):
+        texts_of(path)
+    assert texts_of(shard_at(path, format="jsonl")) == ["a\nb"]
+
+
+@pytest.mark.parametrize("batch_bytes", [1, 2**20])
+@pytest.mark.parametrize("values", [[True, 2, None, False], [0.5, 2**53 + 1, -1, 2**64 - 1]])
+def test_numbers_to_rank_by_are_exact_however_rows_are_batched(save, values, batch_bytes):
+    path = save(*({"text": "a", "v": value} for value in values))
+    batches = batches_of(path, Columns("text", None, ("v",), "v"), batch_bytes=batch_bytes)
+    assert [value for batch in batches for value in batch["v"].to_pylist()] == values

@@ -1,7 +1,5 @@
-import gzip
 from codecs import BOM_UTF8
 
-import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,16 +11,6 @@ from sixnd.dedup.errors import InputError
 from tests.dedup.corpus.driver import TEXT, batches_of, rewrite, shard_at, texts_of
 
 FRAGMENTS = [b"\n", b"\r", b"\r\n", b" ", b"\t", b"a", b"long word", BOM_UTF8, "é\u2028".encode()]
-
-
-def zstd(data):
-    return pa.compress(data, "zstd", asbytes=True)
-
-
-def unpacked(path):
-    if path.suffix == ".gz":
-        return gzip.decompress(path.read_bytes())
-    return pa.input_stream(path).read()
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=150)
@@ -38,30 +26,6 @@ def test_lines_are_the_same_however_the_file_is_cut(
     assert texts_of(path, **sizes) == [x.decode().lstrip("\ufeff").rstrip("\r\n") for x in stored]
     written = rewrite(path, path.with_name("cut.out"), lambda row: row % 2 == 0, **sizes)
     assert written.read_bytes() == b"".join(stored[::2])
-
-
-@pytest.mark.parametrize(("suffix", "pack"), [("gz", gzip.compress), ("zst", zstd)])
-@pytest.mark.parametrize("kept", [[0, 2], []])
-def test_compressed_members_are_read_written_and_joined(tmp_path, suffix, pack, kept):
-    path, stored = tmp_path / f"in.txt.{suffix}", [b"a\r\n", b"b\n", b"c\n"]
-    path.write_bytes(pack(stored[0]) + pack(b"".join(stored[1:])))
-    assert len(corpus.pieces(shard_at(path), TEXT, 1)) == 1
-    assert texts_of(path) == ["a", "b", "c"]
-    written = rewrite(path, tmp_path / f"out.txt.{suffix}", kept.__contains__)
-    assert written.read_bytes()[:2] == pack(b"")[:2]
-    assert unpacked(written) == b"".join(stored[row] for row in kept)
-    assert texts_of(written) == ["abc"[row] for row in kept]
-    joined = tmp_path / f"joined.{suffix}"
-    corpus.join(shard_at(path), [str(written)] * 2, str(joined))
-    assert unpacked(joined) == unpacked(written) * 2
-
-
-@pytest.mark.parametrize(("suffix", "pack"), [("gz", gzip.compress), ("zst", zstd)])
-def test_a_truncated_compressed_file_is_refused(tmp_path, suffix, pack):
-    path = tmp_path / f"in.txt.{suffix}"
-    path.write_bytes(pack(b"".join(b"%d\n" % n for n in range(100_000)))[:-20])
-    with pytest.raises(InputError, match=r"Cannot read .*in\.txt.*Truncated"):
-        texts_of(path)
 
 
 def test_batches_are_bounded_in_rows_and_bytes(tmp_path):
@@ -102,3 +66,35 @@ def test_a_text_file_has_no_other_columns(tmp_path):
     assert corpus.read_rows(shard_at(path), [2, 1], Columns("body")) == ["c", "b"]
     with pytest.raises(InputError, match="no column 'lang'"):
         texts_of(path, Columns("text", others=("lang",)))
+
+
+@pytest.mark.parametrize("content", [b"", b"a\n", b"a\nb\nc\n"])
+def test_a_file_of_another_length_than_was_listed_is_refused(tmp_path, content):
+    (path := tmp_path / "in.txt").write_bytes(b"a\nb\n")
+    [piece] = corpus.pieces(shard_at(path), TEXT, 100)
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="changed during the run"):
+        list(corpus.read(piece, TEXT, whole=False, batch_bytes=100))
+
+
+@pytest.mark.parametrize(("separator", "line"), [("<|end|>", "<|end|>"), ("", ""), ("", " \t")])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("batch_bytes", [1, 7, 2**20])
+def test_a_separator_ends_a_document(tmp_path, separator, line, end, batch_bytes):
+    texts = [f"one{end}two <|end|>", "é", f"<|end|> {end}last"]
+    first, second = (f"{text}{end}{line}{end}" for text in texts[:2])
+    path = tmp_path / "in.txt"
+    path.write_bytes(f"\ufeff{line}{end}{first}{line}{end}{second}{texts[2]}".encode())
+    shard = shard_at(path, separator=separator)
+    assert texts_of(shard, batch_bytes=batch_bytes) == texts
+    written = rewrite(shard, tmp_path / "out", lambda row: row != 1, batch_bytes=batch_bytes)
+    assert written.read_bytes() == (first + texts[2]).encode()
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"), [(b"\na\nb\n\n", False), (b"a\r\nb", False), (b"a\r\n \r\nb", True)]
+)
+def test_paragraphs_are_noticed(tmp_path, content, expected):
+    (path := tmp_path / "in.txt").write_bytes(content)
+    assert corpus.has_paragraphs(shard_at(path)) == expected
+    assert not corpus.has_paragraphs(shard_at(path, separator=""))
