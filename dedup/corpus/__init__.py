@@ -1,7 +1,7 @@
 """The corpus as files: finding its shards, reading them in batches, writing the survivors."""
 
 from sixnd.dedup.corpus.batches import weight
-from sixnd.dedup.corpus.card import Card, card_configs, card_for, card_links
+from sixnd.dedup.corpus.card import Card, card_for
 from sixnd.dedup.corpus.columns import column, counted, ids, is_nested, texts, texts_or_views
 from sixnd.dedup.corpus.formats.text import has_paragraphs
 from sixnd.dedup.corpus.listing import Corpus, find
@@ -36,9 +36,7 @@ __all__ = [
     "Piece",
     "Reading",
     "Shard",
-    "card_configs",
     "card_for",
-    "card_links",
     "cheap_to_read",
     "check_addable",
     "check_editable",

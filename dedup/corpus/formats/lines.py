@@ -85,9 +85,11 @@ def blocks(
         if position:
             stream.seek(position)
         while position < stop:
-            fresh = stream.read(max(block_bytes, len(rest) // 2))
-            block = rest + fresh
-            bounds, counts = cut(block, not fresh)
+            fresh = stream.read(size := max(block_bytes, len(rest) // 2))
+            # Knowing the end now keeps a small file in one block.
+            more = stream.read(1) if len(fresh) < size else None
+            block, last = rest + fresh + (more or b""), more == b""
+            bounds, counts = cut(block, last)
             mine = slice(foreign, int(np.searchsorted(bounds, stop - position)) + 1)
             sizes = np.diff(bounds[foreign:], append=len(block))
             if sizes.max(initial=0) > MAX_LINE_BYTES:
@@ -98,7 +100,7 @@ def blocks(
                 foreign = 0
             done = int(bounds[-1]) if not foreign else max(len(block) - 1, 0)
             rest, position, number = block[done:], position + done, number + int(counts[-1])
-            if not fresh:
+            if last:
                 return
 
 

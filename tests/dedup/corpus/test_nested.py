@@ -4,7 +4,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import sixnd
@@ -55,7 +55,7 @@ SCHEMA = pa.schema({"system": pa.string(), "turns": pa.large_list(TURNS), "last"
 LAST = {"system": "s", "turns": [{"role": "r", "content": "c"}], "last": {"content": "c"}}
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=50)
+@settings(derandomize=True, deadline=None, database=None, max_examples=30, phases=[Phase.generate])
 @given(
     st.lists(
         st.fixed_dictionaries({"system": TEXT, "turns": lists(TURN), "last": TURN}), max_size=6

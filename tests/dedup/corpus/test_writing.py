@@ -48,15 +48,33 @@ def table_in(content):
 @pytest.mark.parametrize(
     ("name", "form", "old", "new", "reading"),
     [
-        ("a.jsonl", '\ufeff{"text":"a" }\r\n{"n":1.50,"text" : @,"z":1e99}\r\n{}', '"b"', r'"say \"\u00e9\", then"', {}),
-        ("a.jsonl", '{}\n{"m":{"text":"é"},"text":"x","te\\u0078t":@}\n', '"b"', r'"say \"é\", then"', {}),
-        ("a.json", '[{"text":"a"},\n {\n "text": @, "n": 1.0}\n]\n', '"é"', r'"say \"é\", then"', {}),
+        (
+            "a.jsonl",
+            '\ufeff{"text":"a" }\r\n{"n":1.50,"text" : @,"z":1e99}\r\n{}',
+            '"b"',
+            r'"say \"\u00e9\", then"',
+            {},
+        ),
+        (
+            "a.jsonl",
+            '{}\n{"m":{"text":"é"},"text":"x","te\\u0078t":@}\n',
+            '"b"',
+            r'"say \"é\", then"',
+            {},
+        ),
+        (
+            "a.json",
+            '[{"text":"a"},\n {\n "text": @, "n": 1.0}\n]\n',
+            '"é"',
+            r'"say \"é\", then"',
+            {},
+        ),
         ("a.csv", 'n,text,z\r\n"1",a,\r\n007,@,"x"\r\n', '"b\nc"', '"say ""é"", then"', {}),
         ("a.tsv", "text\tn\na\t1\n@\t02", "b", '"say ""é"", then"', {}),
         ("a.txt", "a\r\n\ufeff@\r\nc", "b", NEW, {}),
         ("a.txt", "a\n--\n\n@\n--\nc", "-\nb", NEW, {"separator": "--"}),
     ],
-)  # fmt: skip
+)
 def test_an_edit_changes_no_other_byte(tmp_path, name, form, old, new, reading):
     shard = saved(tmp_path, name, form.replace("@", old), **reading)
     assert edited(shard).decode() == form.replace("@", new)
@@ -126,7 +144,7 @@ def test_columns_are_added_to_records(tmp_path, name, before, after):
     [
         ("a.txt", "a\nb\nc", "cannot hold another column"),
         ("a.csv", "text,copies\na,1\n", "already has a column 'copies'"),
-        ("a.jsonl", '{"text": "%s"}\n{}\n{"copies": 1}' % ("a" * 65_522), "already has a column"),
+        ("a.jsonl", '{"text": "%s"}\n{}\n{"copies": 1}' % ("a" * 65_519), "already has a column"),
         ("a.parquet", pa.table({"text": ["a"], "reason": [1]}), "already has a column 'reason'"),
     ],
     ids=range(4),
