@@ -68,7 +68,7 @@ def test_every_format_follows_the_rule(tmp_path_factory, rows, batch_bytes):
     for path in saved(tmp_path_factory.getbasetemp(), rows, SCHEMA):
         shard, batches = shard_at(path), batches_of(path, several, batch_bytes=batch_bytes)
         compared = [t for b in batches for t in corpus.texts(shard, b, several).to_pylist()]
-        assert compared == [rule(*row.values()) for row in rows]
+        assert compared == [rule(row["system"], row["turns"], row["last"]) for row in rows]
         counted = [t for b in batches for t in corpus.counted(shard, b, several).to_pylist()]
         assert counted == [rule([t and t["content"] for t in row["turns"] or ()]) for row in rows]
 
