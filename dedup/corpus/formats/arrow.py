@@ -1,36 +1,44 @@
 """Arrow IPC shards: the streams that `save_to_disk` writes, and the random-access format."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TypeAlias
 
 import pyarrow as pa
 
 from sixnd.dedup.corpus import batches
 from sixnd.dedup.corpus.columns import check_schema, locate
+from sixnd.dedup.corpus.formats import metadata, validity
 from sixnd.dedup.corpus.shard import Columns, Piece, Shard
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.storage import files as storage
 
 _FILE_MAGIC = b"ARROW1"
+_STREAM_IN_FILE = 8  # where it starts, after the magic and its padding
+_MESSAGE_MARK = b"\xff" * 4  # before each message's length, from Arrow 0.15 on
+_NO_LENGTH = bytes(4)  # which ends a stream
 
 Reader: TypeAlias = pa.ipc.RecordBatchStreamReader | pa.ipc.RecordBatchFileReader
 
 
 def pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
     """Byte ranges of whole record batches, where those can be found cheaply and read alone."""
-    try:
-        with storage.open_file(shard.url) as file:
-            schema = _reader(file).schema
-        check_schema(shard, schema, columns)
-        cuts = [] if storage.is_remote(shard.url) else _cuts(shard, piece_bytes)
-    except pa.ArrowInvalid as error:
-        raise InputError(
-            f"{shard.url} is truncated or is not Arrow ({str(error).rstrip('.')}). "
-            "Download or write it again."
-        ) from error
+    local, cuts = not storage.is_remote(shard.url), []
+    with _opened(shard) as file:
+        reader = _reader(file)
+        check_schema(shard, reader.schema, columns)
+        if isinstance(reader, pa.ipc.RecordBatchStreamReader):
+            _check_end(shard, file)
+            cuts = _cuts(shard, piece_bytes) if local and shard.size_bytes > piece_bytes else []
+        elif local:
+            _check_count(shard, reader.num_record_batches)
     spans = zip([0, *cuts], [*cuts, shard.size_bytes], strict=True)
     return [Piece(shard, start, stop, stop - start) for start, stop in spans]
+
+
+def schema_of(shard: Shard) -> pa.Schema:
+    with _opened(shard) as file:
+        return _reader(file).schema
 
 
 def rows_before(piece: Piece) -> int:
@@ -38,17 +46,28 @@ def rows_before(piece: Piece) -> int:
 
 
 def read(piece: Piece, columns: Columns, whole: bool, batch_bytes: int) -> Iterator[pa.RecordBatch]:
-    travelling = (_travelling(batch, columns, whole) for batch in _stored(piece))
-    return batches.resized(travelling, batch_bytes)
+    def checked() -> Iterator[pa.RecordBatch]:
+        for batch in _stored(piece, None if whole else columns):
+            validity.check(piece.shard, batch, columns)
+            yield _cast(batch, pa.schema(map(batches.without_views, batch.schema)))
+
+    return batches.resized(checked(), batch_bytes)
 
 
-def write(shard: Shard, kept: Iterator[pa.RecordBatch], path: str) -> None:
-    with storage.reading(shard.url), storage.open_file(shard.url, read_ahead=False) as file:
+def write(
+    shard: Shard,
+    parts: batches.Parts,
+    path: str,
+    row_group_bytes: int,
+    added: Sequence[pa.Field] = (),
+) -> None:
+    """Batches have the `added` columns after the shard's own. Arrow has no row groups."""
+    with storage.reading(shard.url), _opened(shard) as file:
         source = _reader(file)
-        schema = source.schema
+        schema = metadata.extended(source.schema, added)
     with pa.OSFile(path, "wb") as sink, _writer(sink, source, schema) as writer:
-        for batch in kept:
-            writer.write_batch(batch if batch.schema.equals(schema) else batch.cast(schema))
+        for batch in batches.survivors(parts):
+            writer.write_batch(_cast(batch, schema))
 
 
 def join(parts: Iterable[str], path: str) -> None:
@@ -62,10 +81,32 @@ def join(parts: Iterable[str], path: str) -> None:
                     writer.write_batch(batch)
 
 
-def _reader(file: pa.NativeFile) -> Reader:
+@contextmanager
+def _opened(shard: Shard) -> Iterator[pa.NativeFile]:
+    try:
+        with storage.open_file(shard.url, version=shard.version) as file:
+            yield file
+    except pa.ArrowInvalid as error:
+        raise _damaged(shard, str(error).strip().rstrip(".")) from error
+    except pa.ArrowMemoryError as error:  # a length is believed before its bytes are read
+        raise InputError(
+            f"{shard.url} is damaged, or has a record batch too large for memory ({error}). "
+            "Download it again, or write it in smaller batches."
+        ) from error
+
+
+def _damaged(shard: Shard, cause: str) -> InputError:
+    return InputError(
+        f"{shard.url} is truncated or damaged, or is not Arrow ({cause}). "
+        "Download or write it again."
+    )
+
+
+def _reader(file: pa.NativeFile, fields: list[int] | None = None) -> Reader:
+    file.seek(0)
     random_access = file.read(len(_FILE_MAGIC)) == _FILE_MAGIC
     file.seek(0)
-    options = pa.ipc.IpcReadOptions(use_threads=False)
+    options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=fields)
     return (pa.ipc.open_file if random_access else pa.ipc.open_stream)(file, options=options)
 
 
@@ -82,13 +123,41 @@ def _batches(reader: Reader) -> Iterator[pa.RecordBatch]:
         yield from reader
 
 
+def _cast(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    return batch if batch.schema.equals(schema) else batch.cast(schema)
+
+
+def _check_end(shard: Shard, file: pa.NativeFile) -> None:
+    """A stream states no count, so without its marker nothing shows that it is all there."""
+    marked = file.read_at(len(_MESSAGE_MARK), 0) == _MESSAGE_MARK
+    marker = _MESSAGE_MARK * marked + _NO_LENGTH
+    if file.read_at(len(marker), file.size() - len(marker)) != marker:
+        raise _unfinished(shard)
+
+
+def _unfinished(shard: Shard) -> InputError:
+    return InputError(
+        f"{shard.url} is truncated: the Arrow stream has no end marker, so rows may be missing. "
+        "Download it again, or write it again and close the writer."
+    )
+
+
+def _check_count(shard: Shard, listed: int) -> None:
+    """A random-access file is a stream, and then a footer that lists its batches."""
+    found = 0
+    # Not every writer's stream can be walked to its end, and readers need only the footer.
+    with pa.memory_map(shard.url) as file, suppress(pa.ArrowException, OSError):
+        file.seek(_STREAM_IN_FILE)
+        for message in pa.ipc.MessageReader.open_stream(file):
+            found += message.type == "record batch"
+    if found > listed:
+        raise _damaged(shard, f"it has {found:,} record batches, and its footer lists {listed:,}")
+
+
 def _cuts(shard: Shard, piece_bytes: int) -> list[int]:
     """Walk a stream's messages. Mapped into memory, their bodies are never touched."""
-    cuts, start = [], 0
+    cuts, start, position = [], 0, 0
     with pa.memory_map(shard.url) as file:
-        if file.read(len(_FILE_MAGIC)) == _FILE_MAGIC:
-            return []
-        position = file.seek(0)
         for place, message in enumerate(pa.ipc.MessageReader.open_stream(file)):
             if message.type == "dictionary":
                 return []
@@ -98,22 +167,23 @@ def _cuts(shard: Shard, piece_bytes: int) -> list[int]:
     return cuts
 
 
-def _stored(piece: Piece) -> Iterator[pa.RecordBatch]:
-    with storage.open_file(piece.shard.url) as file:
+def _stored(piece: Piece, only: Columns | None = None) -> Iterator[pa.RecordBatch]:
+    shard = piece.shard
+    with _opened(shard) as file:
         reader = _reader(file)
+        if only:
+            schema = reader.schema
+            tops = {found[0][0] for name in only.names if (found := locate(schema, name))}
+            reader = _reader(file, [n for n, name in enumerate(schema.names) if name in tops])
         # A stream's reader has taken only the schema so far, and goes on wherever the file is.
-        if piece.start:
-            file.seek(piece.start)
+        position = file.seek(piece.start) if piece.start else file.tell()
         for batch in _batches(reader):
             batch.validate()
             yield batch
-            if piece.stop < piece.shard.size_bytes and file.tell() >= piece.stop:
+            if piece.stop <= (position := file.tell()) and piece.stop < shard.size_bytes:
                 return
-
-
-def _travelling(batch: pa.RecordBatch, columns: Columns, whole: bool) -> pa.RecordBatch:
-    if not whole:
-        tops = (found[0][0] for name in columns.names if (found := locate(batch.schema, name)))
-        batch = batch.select(list(dict.fromkeys(tops)))
-    plain = pa.schema(map(batches.without_views, batch.schema))
-    return batch if plain.equals(batch.schema) else batch.cast(plain)
+        if isinstance(reader, pa.ipc.RecordBatchStreamReader):
+            if file.tell() == position:
+                raise _unfinished(shard)
+            if file.tell() < shard.size_bytes:
+                raise _damaged(shard, f"the stream ends at byte {file.tell():,}, before the file")

@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from sixnd.dedup.corpus.batches import survivors
 from sixnd.dedup.corpus.columns import Path, locate, missing_column, name_taken, names_in
 from sixnd.dedup.corpus.formats import arrow
 from sixnd.dedup.corpus.formats.base import Format, Rows
-from sixnd.dedup.corpus.formats.parquet import footer, reader, writer
+from sixnd.dedup.corpus.formats.parquet import footer, reader, source, writer
 from sixnd.dedup.corpus.nested import decoded, value_type
 from sixnd.dedup.corpus.shard import Columns, Piece, Shard
 from sixnd.dedup.errors import InputError
@@ -57,11 +56,6 @@ def _with_columns(
     return batch
 
 
-def _parquet_schema(shard: Shard) -> pa.Schema:
-    with reader.opened(shard) as source:
-        return source.schema
-
-
 def _parquet_views(piece: Piece, columns: Columns, whole: bool, batch_bytes: int) -> Rows:
     from sixnd.dedup.corpus.formats.parquet import views  # loads Numba
 
@@ -72,10 +66,10 @@ PARQUET = Format(
     name="parquet",
     extensions=("parquet", "parq", "pq"),
     compressible=False,
-    schema=_parquet_schema,
+    schema=lambda shard: source.footer_of(shard).own.arrow,
     pieces=reader.pieces,
     read=reader.read,
-    write=lambda shard, parts, path, size, added: writer.write(shard, parts, path, size),
+    write=writer.write,
     join=footer.concatenate,
     with_texts=_with_texts,
     with_columns=_with_columns,
@@ -87,10 +81,10 @@ ARROW = Format(
     name="arrow",
     extensions=("arrow", "arrows", "feather"),
     compressible=False,
-    schema=lambda shard: next(arrow._stored(Piece(shard, 0, shard.size_bytes))).schema,
+    schema=arrow.schema_of,
     pieces=arrow.pieces,
     read=arrow.read,
-    write=lambda shard, parts, path, size, added: arrow.write(shard, survivors(parts), path),
+    write=arrow.write,
     join=arrow.join,
     with_texts=_with_texts,
     with_columns=_with_columns,

@@ -14,12 +14,14 @@ import pyarrow.parquet as pq
 from sixnd.dedup.corpus.formats.parquet import thrift
 from sixnd.dedup.corpus.formats.parquet.thrift import Struct, items
 
-_MAGIC = b"PAR1"
+MAGIC = b"PAR1"
 _COPY_BYTES = 2**20
-_ARROW_SCHEMA = b"ARROW:schema"
+ARROW_SCHEMA = b"ARROW:schema"
 
 _SCHEMA, _FILE_ROWS, _ROW_GROUPS, _KEY_VALUES = 2, 3, 4, 5  # FileMetaData
-_TYPE, _TYPE_LENGTH, _ANNOTATIONS = 1, 2, (6, 7, 8, 10)  # SchemaElement
+_TYPE, _TYPE_LENGTH, _CHILDREN, _LOGICAL_TYPE = 1, 2, 5, 10  # SchemaElement
+_ANNOTATIONS = 6, 7, 8, _LOGICAL_TYPE
+_MAP_AND_LIST = {2, 3}  # LogicalType
 _CHUNKS, _GROUP_ROWS, _GROUP_OFFSET, _ORDINAL = 1, 3, 5, 7  # RowGroup
 _CHUNK_OFFSET, _CHUNK_METADATA = 2, 3  # ColumnChunk
 _PAGE_OFFSETS, _STATISTICS = (9, 10, 11), 12  # ColumnMetaData, whose type is also field 1
@@ -27,14 +29,10 @@ _KEY, _VALUE = 1, 2  # KeyValue
 _INT96, _FIXED_BYTES = (thrift.I32, 3), (thrift.I32, 7)
 
 
-def of(metadata: pq.FileMetaData) -> Struct:
-    sink = pa.BufferOutputStream()
-    metadata.write_metadata_file(sink)
-    return thrift.decode(sink.getvalue().to_pybytes()[len(_MAGIC) :])
-
-
-def as_metadata(footer: Struct) -> pq.FileMetaData:
-    return pq.ParquetFile(pa.BufferReader(_MAGIC + _framed(footer))).metadata
+def as_metadata(footer: bytes) -> pq.FileMetaData:
+    reader = pq.ParquetReader()
+    reader.open(pa.BufferReader(MAGIC + _framed(footer)))
+    return reader.metadata
 
 
 def int96_as_bytes(footer: Struct) -> None:
@@ -50,17 +48,27 @@ def int96_as_bytes(footer: Struct) -> None:
 
 def set_arrow_schema(footer: Struct, schema: pa.Schema) -> None:
     """Choose the Arrow types that the file's columns are read as."""
-    pairs = [pair for pair in items(footer, _KEY_VALUES) if pair[_KEY][1] != _ARROW_SCHEMA]
+    pairs = [pair for pair in items(footer, _KEY_VALUES) if pair[_KEY][1] != ARROW_SCHEMA]
     value = base64.b64encode(schema.serialize())
-    pairs.append({_KEY: (thrift.BINARY, _ARROW_SCHEMA), _VALUE: (thrift.BINARY, value)})
+    pairs.append({_KEY: (thrift.BINARY, ARROW_SCHEMA), _VALUE: (thrift.BINARY, value)})
     footer[_KEY_VALUES] = thrift.LIST, (thrift.STRUCT, pairs)
 
 
-def restore_types(path: str, source: pq.FileMetaData) -> None:
-    """Give a written file the source's INT96, and annotations such as ENUM that Arrow drops."""
+def annotated_groups(footer: Struct) -> dict[tuple[int, int], Struct]:
+    """The groups that stand for a type other than a list or a map, such as VARIANT."""
+    return {
+        place: group
+        for place, group in _groups(footer).items()
+        if _LOGICAL_TYPE in group and not _MAP_AND_LIST & group[_LOGICAL_TYPE][1].keys()
+    }
+
+
+def restore_types(path: str, source: Struct) -> None:
+    """Give a written file the source's INT96, and annotations such as ENUM that Arrow drops.
+    It may have more columns, after the source's."""
     with open(path, "r+b") as file:
         footer, start = _read(file)
-        pairs = zip(_leaves(footer), _leaves(of(source)), strict=True)
+        pairs = zip(_leaves(footer), _leaves(source), strict=False)
         for place, (leaf, original) in enumerate(pairs):
             if original[_TYPE] == _INT96:
                 del leaf[_TYPE_LENGTH]
@@ -70,8 +78,11 @@ def restore_types(path: str, source: pq.FileMetaData) -> None:
                     leaf.pop(number, None)
                     if number in original:
                         leaf[number] = original[number]
+        groups = _groups(footer)
+        for key, original in annotated_groups(source).items():
+            groups[key][_LOGICAL_TYPE] = original[_LOGICAL_TYPE]
         file.seek(start)
-        file.write(_framed(footer))
+        file.write(_framed(thrift.encode(footer)))
         file.truncate()
 
 
@@ -80,19 +91,19 @@ def concatenate(parts: Iterable[str], path: str) -> None:
     joined: Struct = {}
     groups: list[Struct] = []
     with open(path, "wb") as sink:
-        sink.write(_MAGIC)
+        sink.write(MAGIC)
         for part in parts:
             with open(part, "rb") as source:
                 footer, stop = _read(source)
                 for group in items(footer, _ROW_GROUPS):
-                    groups.append(_moved(group, sink.tell() - len(_MAGIC)))
-                source.seek(len(_MAGIC))
+                    groups.append(_moved(group, sink.tell() - len(MAGIC)))
+                source.seek(len(MAGIC))
                 while block := source.read(min(_COPY_BYTES, stop - source.tell())):
                     sink.write(block)
             joined = joined or footer
         joined[_ROW_GROUPS] = thrift.LIST, (thrift.STRUCT, groups)
         joined[_FILE_ROWS] = thrift.I64, sum(group[_GROUP_ROWS][1] for group in groups)
-        sink.write(_framed(joined))
+        sink.write(_framed(thrift.encode(joined)))
 
 
 def _read(file: BinaryIO) -> tuple[Struct, int]:
@@ -103,13 +114,35 @@ def _read(file: BinaryIO) -> tuple[Struct, int]:
     return thrift.decode(file.read(size)), start
 
 
-def _framed(footer: Struct) -> bytes:
-    encoded = thrift.encode(footer)
-    return encoded + len(encoded).to_bytes(4, "little") + _MAGIC
+def _framed(footer: bytes) -> bytes:
+    return footer + len(footer).to_bytes(4, "little") + MAGIC
+
+
+def _groups(footer: Struct) -> dict[tuple[int, int], Struct]:
+    """The schema's groups by their first and last leaf, which stay when a list is spelt in another
+    way. Of several around the same leaves, the innermost."""
+    found: dict[tuple[int, int], Struct] = {}
+    elements = iter(items(footer, _SCHEMA))
+
+    def visit(element: Struct, first: int) -> int:
+        if _is_leaf(element):
+            return first + 1
+        stop = first
+        for _ in range(element[_CHILDREN][1]):
+            stop = visit(next(elements), stop)
+        found.setdefault((first, stop), element)
+        return stop
+
+    visit(next(elements), 0)
+    return found
+
+
+def _is_leaf(element: Struct) -> bool:
+    return not element.get(_CHILDREN, (thrift.I32, 0))[1]
 
 
 def _leaves(footer: Struct) -> list[Struct]:
-    return [element for element in items(footer, _SCHEMA)[1:] if _TYPE in element]
+    return [element for element in items(footer, _SCHEMA)[1:] if _is_leaf(element)]
 
 
 def _retype(footer: Struct, place: int, kind: tuple[int, int]) -> None:

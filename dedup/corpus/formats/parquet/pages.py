@@ -12,17 +12,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from sixnd.dedup.corpus.formats.parquet import thrift
-from sixnd.dedup.corpus.formats.parquet.reader import start_of
+from sixnd.dedup.corpus.formats.parquet.groups import Groups
 from sixnd.dedup.kernels.arrays import INLINE_BYTES, Array, from_views
 from sixnd.dedup.kernels.jit import kernel
 
-_CODECS = {"ZSTD": "zstd", "SNAPPY": "snappy", "UNCOMPRESSED": None}
-_ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
+CODECS = {0: None, 1: "snappy", 6: "zstd"}  # CompressionCodec
 _HEADER_BYTES = 2**14
 _MOST_VALUES = 2**22  # a page of nulls or of references can stand for any number
+_MOST_PAGE_BYTES = 2**31 - 1  # what the format, and a view's offset, can state
 
 _KIND, _PLAIN_BYTES, _STORED_BYTES, _CRC = 1, 2, 3, 4  # PageHeader
 _V1, _DICTIONARY, _V2 = 0, 2, 3  # PageType
@@ -104,11 +103,27 @@ def _views(data: pa.Buffer, count: int) -> Array:
     return views.view("V16").ravel()
 
 
-def _stored_page(stream: pa.NativeFile, start: int) -> tuple[dict[int, Any], pa.Buffer]:
-    """A page's header and its bytes, after which the stream then stands."""
+def _header(stream: pa.NativeFile, start: int) -> tuple[dict[int, Any], int]:
+    """A page's header, and where it ends."""
     head = io.BytesIO(stream.read_at(_HEADER_BYTES, start))
     header = {number: value for number, (_, value) in thrift.read_struct(head).items()}
-    stream.seek(start + head.tell())
+    return header, start + head.tell()
+
+
+def first_page(stream: pa.NativeFile, start: int) -> tuple[int, int, bool]:
+    """The bytes of a chunk's first page as stored and decompressed, and whether it is a
+    dictionary. Nothing for a damaged one, which reading it will report."""
+    try:
+        header, _ = _header(stream, start)
+        return int(header[_STORED_BYTES]), int(header[_PLAIN_BYTES]), header[_KIND] == _DICTIONARY
+    except thrift.DAMAGE:
+        return 0, 0, False
+
+
+def _stored_page(stream: pa.NativeFile, start: int) -> tuple[dict[int, Any], pa.Buffer]:
+    """A page's header and its bytes, after which the stream then stands."""
+    header, start = _header(stream, start)
+    stream.seek(start)
     _require(0 <= header[_STORED_BYTES] <= stream.size() - stream.tell())
     stored = stream.read_buffer(header[_STORED_BYTES])
     _require(_CRC not in header or zlib.crc32(stored) == header[_CRC] % 2**32)
@@ -142,23 +157,19 @@ def _cut(data: pa.Buffer, size: int) -> tuple[pa.Buffer, pa.Buffer]:
     return data.slice(0, size), data.slice(size)
 
 
-def is_usual(chunk: pq.ColumnChunkMetaData) -> bool:
-    """Whether the footer promises pages that can be read here."""
-    return chunk.compression in _CODECS and _ENCODINGS.issuperset(chunk.encodings)
-
-
 def _pages(
-    stream: pa.NativeFile, chunk: pq.ColumnChunkMetaData, nullable: bool
+    stream: pa.NativeFile, groups: Groups, chunk: tuple[int, int], nullable: bool
 ) -> Iterator[pa.Array]:
-    at = start_of(chunk)
-    left, stop, entries = chunk.num_values, at + chunk.total_compressed_size, None
+    at, left, entries = int(groups.starts[chunk]), int(groups.values[chunk]), None
+    stop, codec = at + int(groups.stored_bytes[chunk]), CODECS[int(groups.codecs[chunk])]
     while left:
         header, stored = _stored_page(stream, at)
         at, kind = stream.tell(), header[_KIND]
         details = header[_DETAILS[kind]]
         count, encoding = details[_COUNT][1], details[_ENCODING[kind]][1]
         _require(at <= stop and 0 <= count <= min(left, _MOST_VALUES))
-        levels, data = _levels_and_values(header, stored, _CODECS[chunk.compression], nullable)
+        _require(header[_PLAIN_BYTES] <= min(int(groups.plain_bytes[chunk]), _MOST_PAGE_BYTES))
+        levels, data = _levels_and_values(header, stored, codec, nullable)
         del stored
         if kind == _DICTIONARY:
             _require(entries is None and encoding in (_PLAIN, _PLAIN_DICTIONARY))
@@ -179,10 +190,11 @@ def _pages(
 
 
 def texts(
-    stream: pa.NativeFile, chunk: pq.ColumnChunkMetaData, nullable: bool
+    stream: pa.NativeFile, groups: Groups, chunk: tuple[int, int], nullable: bool
 ) -> Iterator[pa.Array]:
-    """Yield a string_view array for each page of a top-level column, or raise UnusualError."""
+    """Yield a string_view array for each page of a top-level column, or raise UnusualError.
+    `chunk` is its row group and its leaf."""
     try:
-        yield from _pages(stream, chunk, nullable)
-    except (LookupError, TypeError, ValueError, OverflowError, OSError, RecursionError) as error:
+        yield from _pages(stream, groups, chunk, nullable)
+    except (*thrift.DAMAGE, OSError) as error:
         raise UnusualError from error

@@ -11,6 +11,9 @@ TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BINARY, LIST, SET, MAP, STRUCT = range
 
 Struct = dict[int, tuple[int, Any]]
 
+# What damaged bytes can raise, here or in code that looks for a field.
+DAMAGE = (LookupError, TypeError, ValueError, OverflowError, RecursionError)
+
 
 def decode(data: bytes) -> Struct:
     return read_struct(io.BytesIO(data))
@@ -28,12 +31,21 @@ def items(struct: Struct, number: int) -> list[Any]:
     return values
 
 
+def list_header(kind: int, count: int) -> bytes:
+    sink = bytearray([min(count, 15) << 4 | kind])
+    if count >= 15:
+        _write_varint(sink, count)
+    return bytes(sink)
+
+
 def _read_varint(source: io.BytesIO) -> int:
-    value = shift = 0
-    while (byte := source.read(1)[0]) & 0x80:
+    value = 0
+    for shift in range(0, 64, 7):
+        byte = source.read(1)[0]
         value |= (byte & 0x7F) << shift
-        shift += 7
-    return value | byte << shift
+        if byte < 0x80:
+            return value % 2**64
+    raise ValueError("a Thrift number has more than 64 bits")
 
 
 def read_struct(source: io.BytesIO) -> Struct:
@@ -52,7 +64,7 @@ def _read(source: io.BytesIO, kind: int) -> Any:
         zigzag = _read_varint(source)
         return (zigzag >> 1) ^ -(zigzag & 1)
     if kind == BINARY:
-        return source.read(_read_varint(source))
+        return _read_bytes(source, _read_varint(source))
     if kind == STRUCT:
         return read_struct(source)
     if kind in (LIST, SET):
@@ -60,8 +72,15 @@ def _read(source: io.BytesIO, kind: int) -> Any:
         count = _read_varint(source) if count == 15 else count
         return inner, [_read(source, inner) for _ in range(count)]
     if kind in (TRUE, FALSE, BYTE, DOUBLE):
-        return source.read(8 if kind == DOUBLE else 1)
+        return _read_bytes(source, 8 if kind == DOUBLE else 1)
     raise ValueError(f"Thrift type {kind} has no place in a Parquet footer")
+
+
+def _read_bytes(source: io.BytesIO, count: int) -> bytes:
+    """Every value takes a byte or more, so no list outlasts the data."""
+    if len(data := source.read(count)) < count:
+        raise ValueError("a Thrift value is cut short")
+    return data
 
 
 def _write_varint(sink: bytearray, value: int) -> None:
@@ -96,9 +115,7 @@ def _write(sink: bytearray, kind: int, value: Any) -> None:
         _write_struct(sink, value)
     elif kind in (LIST, SET):
         inner, values = value
-        sink.append(min(len(values), 15) << 4 | inner)
-        if len(values) >= 15:
-            _write_varint(sink, len(values))
+        sink += list_header(inner, len(values))
         for each in values:
             _write(sink, inner, each)
     else:

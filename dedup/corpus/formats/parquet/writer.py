@@ -1,14 +1,20 @@
 """Writing survivors as Parquet that reads back with the shard's own schema."""
 
-from collections.abc import Iterable, Iterator
+import base64
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sixnd.dedup.corpus import batches
-from sixnd.dedup.corpus.formats.parquet import footer
-from sixnd.dedup.corpus.formats.parquet import reader as parquet
+from sixnd.dedup.corpus.formats import metadata
+from sixnd.dedup.corpus.formats.parquet import footer, thrift
+from sixnd.dedup.corpus.formats.parquet.reader import TEXT_KEY
+from sixnd.dedup.corpus.formats.parquet.schema import Schema, leaf_types
+from sixnd.dedup.corpus.formats.parquet.source import footer_of
 from sixnd.dedup.corpus.shard import Shard
 from sixnd.dedup.kernels.arrays import from_numpy, from_views, to_numpy, to_views
 from sixnd.dedup.storage import files as storage
@@ -16,54 +22,99 @@ from sixnd.dedup.storage import files as storage
 _MAX_GROUP_ROWS = 2**20
 
 
-def write(shard: Shard, parts: batches.Parts, path: str, row_group_bytes: int) -> None:
-    with storage.reading(shard.url), parquet.opened(shard) as source:
-        original, schema = source.metadata, source.file.schema_arrow
-    parts, stored = iter(parts), parquet.stored_schema(original)
+@dataclass(frozen=True)
+class _Form:
+    """How the shards of one schema are written."""
+
+    schema: pa.Schema
+    viewed: int | None  # the place of a text column that is written from views
+    compliant: bool
+    encoded: list[str]  # the leaves that get a dictionary
+    ordered: list[str]  # those that get a minimum and a maximum
+    max_rows: int
+    key_values: dict[bytes, bytes]
+    to_restore: thrift.Struct | None  # the source's footer, if it has types that pyarrow drops
+
+
+def write(
+    shard: Shard,
+    parts: batches.Parts,
+    path: str,
+    row_group_bytes: int,
+    added: Sequence[pa.Field] = (),
+) -> None:
+    """Batches have the `added` columns after the shard's own."""
+    parts = iter(parts)
     first = list(islice(parts, 1))
-    text = (first[0][0].schema.metadata or {}).get(parquet.TEXT_KEY, b"").decode() if first else ""
-    place = schema.get_field_index(text)
-    if place >= 0 and schema.field(place).type in (pa.string(), pa.large_string()):
-        schema = schema.set(place, schema.field(place).with_type(pa.string_view()))
-        kept = _with_viewed_texts(chain(first, parts), place, schema)
+    text = (first[0][0].schema.metadata or {}).get(TEXT_KEY, b"").decode() if first else ""
+    with storage.reading(shard.url):
+        source = footer_of(shard)
+        form = _form(source.own, source.plain, text, tuple(added))
+    schema, parts = form.schema, chain(first, parts)
+    del first
+    if form.viewed is None:
+        cast = (b if b.schema.equals(schema) else b.cast(schema) for b in batches.survivors(parts))
+        kept: Iterator[tuple[pa.RecordBatch, int]] = ((b, batches.weight(b)) for b in cast)
     else:
-        kept = ((batch, batches.weight(batch)) for batch in batches.survivors(chain(first, parts)))
-    # A list's items are named "element" if the source's are, and otherwise keep their name.
-    layout = _layout(schema, True)
-    if not (compliant := layout.equals(stored)):
-        layout = _layout(schema, False)
-    kinds = _leaf_types(schema)
-    max_rows = _max_group_rows(_leaf_types(source.schema), kinds)
-    paths = [layout.column(leaf).path for leaf in range(len(kinds))]
-    # Surviving texts are all different, so a dictionary of them would only cost time.
-    encoded = [
-        path
-        for path, kind in zip(paths, kinds, strict=True)
-        if path != text or pa.types.is_dictionary(kind)
-    ]
-    ordered = [
-        path
-        for leaf, path in enumerate(paths)
-        if path != text and _sorts_alike(layout.column(leaf), stored.column(leaf))
-    ]
-    with (
-        pa.OSFile(path, "wb") as sink,
-        _writer(
-            sink, schema, compliant, use_dictionary=encoded, write_statistics=ordered
-        ) as writer,
-    ):
+        kept = _with_viewed_texts(parts, form.viewed, schema)
+    options = {"use_dictionary": form.encoded, "write_statistics": form.ordered}
+    with pa.OSFile(path, "wb") as sink, _writer(sink, schema, form.compliant, **options) as writer:
         for group in _row_groups(kept, row_group_bytes):
-            writer.write_table(pa.Table.from_batches(group, schema), max_rows)
+            writer.write_table(pa.Table.from_batches(group, schema), form.max_rows)
             group.clear()
         # The source's own Arrow schema is among these, and restores views and dictionaries.
-        if original.metadata:
-            writer.add_key_value_metadata(original.metadata)
-    if not layout.equals(stored):
-        footer.restore_types(path, original)
+        if form.key_values:
+            writer.add_key_value_metadata(form.key_values)
+    if form.to_restore:
+        footer.restore_types(path, form.to_restore)
 
 
-def _leaf_types(schema: pa.Schema) -> list[pa.DataType]:
-    return [kind for field in schema for kind in parquet.leaf_types(field.type)]
+@lru_cache(8)
+def _form(own: Schema, plain: Schema, text: str, added: tuple[pa.Field, ...]) -> _Form:
+    schema = pa.schema([*plain.arrow, *added])
+    place = schema.get_field_index(text)
+    if viewed := place >= 0 and schema.field(place).type in (pa.string(), pa.large_string()):
+        schema = schema.set(place, schema.field(place).with_type(pa.string_view()))
+    stored, kinds = list(own.stored), leaf_types(schema)
+    # A list's items are named "element" if the source's are, and otherwise keep their name.
+    leaves = _leaves(schema, True)
+    if not (compliant := leaves[: len(stored)] == stored):
+        leaves = _leaves(schema, False)
+    # Surviving texts are all different, so a dictionary of them would only cost time.
+    encoded = [
+        leaf.path
+        for leaf, kind in zip(leaves, kinds, strict=True)
+        if pa.types.is_dictionary(kind) or leaf.path != text
+    ]
+    ordered = [
+        leaf.path
+        for leaf, original in zip(leaves, [*stored, *leaves[len(stored) :]], strict=True)
+        if leaf.path != text and _sorts_alike(leaf, original)
+    ]
+    # fastparquet would take one row group's dictionary for the categories of all.
+    decoded = [
+        f for f in schema if f.name in own.categorical and not pa.types.is_dictionary(f.type)
+    ]
+    original = own.decoded()
+    differs = leaves[: len(stored)] != stored or footer.annotated_groups(original)
+    return _Form(
+        schema,
+        place if viewed else None,
+        compliant,
+        encoded,
+        ordered,
+        _max_group_rows(leaf_types(own.arrow), kinds[: len(stored)]),
+        _key_values(metadata.without_categories(own.key_values, decoded), added),
+        original if differs else None,
+    )
+
+
+def _key_values(own: dict[bytes, bytes], added: Sequence[pa.Field]) -> dict[bytes, bytes]:
+    pairs = metadata.describing(own, added)
+    if added and footer.ARROW_SCHEMA in own:
+        stated = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(own[footer.ARROW_SCHEMA])))
+        pairs[footer.ARROW_SCHEMA] = base64.b64encode(metadata.extended(stated, added).serialize())
+    return pairs
 
 
 def _max_group_rows(original: list[pa.DataType], written: list[pa.DataType]) -> int:
@@ -104,11 +155,11 @@ def _writer(
     )
 
 
-def _layout(schema: pa.Schema, compliant: bool) -> pq.ParquetSchema:
+def _leaves(schema: pa.Schema, compliant: bool) -> list[pq.ColumnSchema]:
     """The Parquet columns that pyarrow will make of a schema."""
     sink = pa.BufferOutputStream()
     _writer(sink, schema, compliant).close()
-    return parquet.stored_schema(pq.read_metadata(pa.BufferReader(sink.getvalue())))
+    return list(pq.ParquetSchema(pq.read_metadata(pa.BufferReader(sink.getvalue()))))
 
 
 def _sorts_alike(written: pq.ColumnSchema, original: pq.ColumnSchema) -> bool:

@@ -1,8 +1,6 @@
 """Texts read in place from their pages are what pyarrow reads."""
 
-import gc
 import random
-import weakref
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,8 +10,7 @@ from hypothesis import strategies as st
 
 from sixnd.dedup import corpus
 from sixnd.dedup.corpus import Columns
-from sixnd.dedup.corpus.formats.parquet import pages
-from sixnd.dedup.corpus.formats.parquet import reader as parquet
+from sixnd.dedup.corpus.formats.parquet import pages, source
 from sixnd.dedup.errors import InputError
 from tests.dedup.corpus.driver import TEXT, shard_at
 
@@ -31,11 +28,12 @@ def texts_in(path, **options):
 
 def page_texts(path):
     """With nothing to fall back on."""
-    metadata = pq.read_metadata(path)
-    nullable = metadata.schema.column(0).max_definition_level > 0
-    chunks = [metadata.row_group(group).column(0) for group in range(metadata.num_row_groups)]
-    with pa.OSFile(str(path)) as stream:
-        return [t for c in chunks for p in pages.texts(stream, c, nullable) for t in p.to_pylist()]
+    with source.opened(shard_at(path)) as opened:
+        nullable = opened.footer.own.stored.column(0).max_definition_level > 0
+        groups = opened.footer.groups
+        chunks = [(group, 0) for group in range(len(groups.rows))]
+        found = (page for c in chunks for page in pages.texts(opened.stream, groups, c, nullable))
+        return [text for page in found for text in page.to_pylist()]
 
 
 @settings(max_examples=150)
@@ -115,28 +113,6 @@ def test_pyarrow_takes_over_at_any_page(tmp_path, monkeypatch, most):
     pq.write_table(table, path, row_group_size=50, data_page_size=1, write_batch_size=11)
     monkeypatch.setattr(pages, "texts", giving_up)
     assert pa.Table.from_batches(viewed(path)).to_pylist() == table.to_pylist()
-
-
-def test_the_footer_is_parsed_once_and_let_go_however_many_groups_fall_back(tmp_path, monkeypatch):
-    def refuse(*_):
-        raise pages.UnusualError
-
-    def counted(shard, stream, metadata):
-        file = reader(shard, stream, metadata)
-        parsed.extend([] if metadata else [weakref.ref(file)])
-        return file
-
-    texts, path = [f"text number {row}" for row in range(99)], tmp_path / "in.parquet"
-    pq.write_table(pa.table({"text": texts}), path, row_group_size=3)
-    reader, parsed = parquet._reader, []
-    monkeypatch.setattr(pages, "texts", refuse)
-    monkeypatch.setattr(parquet, "_reader", counted)
-    gc.disable()
-    try:
-        assert texts_in(path) == texts
-        assert [file() for file in parsed] == [None, None]  # to cut it into pieces, and to read it
-    finally:
-        gc.enable()
 
 
 def test_columns_that_share_a_name_keep_their_places(tmp_path):

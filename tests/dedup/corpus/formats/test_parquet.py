@@ -190,7 +190,7 @@ def test_thrift_writes_back_the_bytes_it_read(save):
     data = path.read_bytes()
     stored = data[-8 - int.from_bytes(data[-8:-4], "little") : -8]
     assert thrift.encode(thrift.decode(stored)) == stored
-    assert footer.as_metadata(thrift.decode(stored)).num_columns == 20
+    assert footer.as_metadata(stored).num_columns == 20
 
 
 def test_pieces_are_runs_of_row_groups(save):
@@ -276,8 +276,7 @@ def test_rows_are_fetched_by_number(save):
     ("columns", "message"),
     [
         (Columns("body"), "no column 'body'. Its columns are: text, n, tags, meta.url"),
-        (Columns("n"), "holds int64, not text. Set --text-column to one of: text, meta.url"),
-        (Columns("tags"), "'tags' .* holds list.*, not text"),
+        (Columns("n"), "holds int64, not text. Set --text-column to one of: text, tags, meta,"),
         (Columns("text", id="key"), "no column 'key'"),
         (Columns("text", others=("meta",)), "'meta' .* holds struct.*, not single values"),
     ],

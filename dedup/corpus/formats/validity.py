@@ -1,0 +1,65 @@
+"""Refusing a batch that Arrow's kernels would trust and crash on, or that would be written out
+invalid. A text that is not UTF-8 is left to the caller, for whom it is one bad row."""
+
+import numpy as np
+import pyarrow as pa
+
+from sixnd.dedup.corpus import batches
+from sixnd.dedup.corpus.columns import counted, texts_or_views
+from sixnd.dedup.corpus.shard import Columns, Shard
+from sixnd.dedup.errors import InputError
+from sixnd.dedup.kernels import arrays
+
+_AS_BYTES = {
+    pa.string(): pa.binary(),
+    pa.large_string(): pa.large_binary(),
+    pa.string_view(): pa.binary_view(),
+}
+
+
+def check(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> None:
+    textual = columns.textual
+    for name, array in zip(batch.schema.names, batch.columns, strict=True):
+        # Plain texts are most of the bytes, and the caller reads them all.
+        if name in textual and array.type in _AS_BYTES:
+            array = array.view(_AS_BYTES[array.type])
+        if _fault(array):
+            _check_but_for_bad_rows(shard, batch, columns)
+            return
+
+
+def _check_but_for_bad_rows(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> None:
+    for field, array in zip(batch.schema, batch.columns, strict=True):
+        if fault := _fault(array.view(_as_bytes(field).type)):
+            raise InputError(
+                f"{shard.url} is damaged: column {field.name!r} is invalid ({fault}). "
+                "Download or write it again."
+            )
+    good = np.ones(len(batch), np.bool_)
+    for texts in texts_or_views(shard, batch, columns), counted(shard, batch, columns):
+        good &= [not _fault(texts.slice(row, 1)) for row in range(len(texts))]
+    for field, array in zip(batch.schema, batch.columns, strict=True):
+        if _fault(array.cast(batches.without_views(field).type).filter(arrays.from_numpy(good))):
+            raise InputError(
+                f"Column {field.name!r} of {shard.url} has a string that is not valid UTF-8. "
+                "Unless the file is damaged, write that column as binary, or drop it."
+            )
+
+
+def _fault(array: pa.Array) -> str | None:
+    try:
+        array.validate(full=True)
+    except pa.ArrowException as error:
+        return str(error).strip().rstrip(".")
+    return None
+
+
+def _as_bytes(field: pa.Field) -> pa.Field:
+    """A field whose strings, at any depth, are binary."""
+    kind = field.type
+    if kind in _AS_BYTES:
+        return field.with_type(_AS_BYTES[kind])
+    if pa.types.is_dictionary(kind):
+        values = _AS_BYTES.get(kind.value_type, kind.value_type)
+        return field.with_type(pa.dictionary(kind.index_type, values))
+    return batches.with_children(field, [_as_bytes(kind.field(n)) for n in range(kind.num_fields)])
