@@ -4,7 +4,14 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from sixnd.budget import Budget
-from sixnd.budget.text.formatting import format_count, format_days, format_money, format_percent
+from sixnd.budget.text import comparison, fit, mixture, serving
+from sixnd.budget.text.formatting import (
+    format_count,
+    format_days,
+    format_fleet_size,
+    format_money,
+    format_percent,
+)
 from sixnd.dedup.result import DedupResult
 from sixnd.pipelines.cli import terminal
 from sixnd.pipelines.cli.budget_view import print_budget
@@ -16,6 +23,7 @@ from sixnd.pipelines.report.wording import counted, share, shingles
 
 SCREEN_LINES = 40  # warnings included
 
+_FEWEST_ROWS = 2
 _FIGURES = ("Documents", "", "Tokens", "")
 
 
@@ -60,17 +68,23 @@ def print_run(
 
 
 def _screen(result: RunResult, out: str | None, lines: int) -> list[Table]:
-    """The tables, with as many rows of the details as fit."""
+    """The accounts, the bill and D, with as much of the other tables as fits."""
     dedup, budget = result.dedup, result.budget
-    first, details = _accounts(dedup), _details(dedup)
-    last = [*([_bill(budget)] if budget else []), _ending(dedup, budget, out)]
-    for rows in range(lines, 0, -1):
-        tables = [first, *(_shortened(table, rows) for table in details), *last]
-        if sum(map(_height, tables)) + len(tables) - 1 <= lines:
-            return tables
-    if names := "; ".join(table.title for table in details):
-        first = first._replace(note=f"{first.note} See --verbose for: {names}.".strip())
-    return [first, *last]
+    first, ending = _accounts(dedup), _ending(dedup, budget, out)
+    bill = [_bill(budget)] if budget else []
+    before, after = _details(dedup), [*_asked_for(budget)] if budget else []
+    left_out: list[Table] = []
+    while True:
+        names = "; ".join(table.title for table in reversed(left_out))
+        note = f"{ending.note} See --verbose for: {names}.".strip() if names else ending.note
+        for rows in range(lines, _FEWEST_ROWS - 1, -1):
+            short = [[_shortened(table, rows) for table in some] for some in (before, after)]
+            tables = [first, *short[0], *bill, *short[1], ending._replace(note=note)]
+            if sum(map(_height, tables)) + len(tables) - 1 <= lines:
+                return tables
+        if not (before or after):
+            return [first, *bill, ending._replace(note=note)]
+        left_out.append((after or before).pop())
 
 
 def _shortened(table: Table, rows: int) -> Table:
@@ -132,17 +146,13 @@ def _resumed(result: DedupResult) -> Iterator[str]:
 
 
 def _sweep(result: DedupResult) -> Table | None:
-    own = result.settings.threshold
-    rows = [
-        (
-            Cell(f"{point.threshold:g}", "this run" if point.threshold == own else ""),
-            *_figures(result, point.documents, point.tokens),
-        )
-        for point in sweep.all_points(result)
-    ]
-    return (
-        Table("What survives at each threshold", ("Threshold", *_FIGURES), rows) if rows else None
-    )
+    rows: list[list[str | Cell]] = []
+    for point in sweep.all_points(result):
+        badge = "this run" if point.threshold == result.settings.threshold else ""
+        name = Cell(f"{point.threshold:g}", badge)
+        rows.append([name, *_figures(result, point.documents, point.tokens)])
+    columns = ("Threshold", *_FIGURES)
+    return Table("What survives at each threshold", columns, rows) if rows else None
 
 
 def _stages(result: DedupResult) -> Table:
@@ -151,24 +161,32 @@ def _stages(result: DedupResult) -> Table:
 
 
 def _bill(budget: Budget) -> Table:
-    run, (usual, worse) = budget.tables[0], (budget, budget.lower_mfu)
-    needed = budget.gpus_for_deadline
-    deadline = f"{budget.settings.deadline_days:g}-day deadline"
-    bills = [
-        f"{format_days(bill.days)} and {format_money(bill.cost_usd)} at MFU "
-        f"{format_percent(bill.mfu)}"
-        for bill in (usual, worse)
-    ]
-    rows = [
-        *run.rows,
-        ("Takes", "; ".join(bills)),
-        (
-            "GPUs",
-            f"{f'{needed:,}' if needed else 'none'} for a {deadline}; "
-            f"at least {budget.min_gpus:,} to hold the training state",
-        ),
-    ]
+    run, needed = budget.tables[0], budget.gpus_for_deadline
+    takes = (
+        format_days(bill.days)
+        + (f" and {format_money(bill.cost_usd)}" if bill.cost_usd else "")
+        + f" at MFU {format_percent(bill.mfu)}"
+        for bill in (budget, budget.lower_mfu)
+    )
+    fleets = (
+        f"{format_fleet_size(needed)} for a {budget.settings.deadline_days:g}-day deadline; "
+        f"at least {budget.min_gpus:,} to hold the training state"
+    )
+    rows = [*run.rows, ("Takes", "; ".join(takes)), ("GPUs", fleets)]
+    if budget.fit:
+        verdict, layout, *_, peak = (row[1] for row in next(fit.tables(budget, budget.fit)).rows)
+        rows.append(("Memory", f"{verdict}: {peak} ({layout})"))
     return Table(f"{run.title} (--verbose shows the working)", (), rows)
+
+
+def _asked_for(budget: Budget) -> Iterator[Table]:
+    """The tables that only an option brings."""
+    tables = (
+        comparison.table(budget) if budget.runs else None,
+        mixture.table(budget) if budget.sources else None,
+        serving.table(budget, budget.serving) if budget.serving else None,
+    )
+    return (Table(t.title, t.columns, t.rows, align=t.align) for t in tables if t)
 
 
 def _ending(result: DedupResult, budget: Budget | None, out: str | None) -> Table:

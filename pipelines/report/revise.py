@@ -4,19 +4,16 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from sixnd.budget import BudgetSettings, estimate
-from sixnd.budget.architectures import Model
+from sixnd.budget import BudgetSettings
 from sixnd.pipelines.config import overridden
+from sixnd.pipelines.pricing import price_report
 
 
 def with_budget(report: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The report with its budget worked out again, from `given` over its own budget settings."""
     stored = report.get("budget", {})
-    tokens = report["dedup"]["tokens"]
     settings = BudgetSettings.model_validate(overridden(stored.get("settings", {}), given))
-    # The run's config.json may be out of reach by now, and its count is in the report.
-    model = Model(**stored["model"]) if stored.get("model") and "model" not in given else None
-    budget = estimate(settings, tokens=tokens["kept"], raw_tokens=tokens["input"], model=model)
+    budget = price_report(report, settings, same_model="model" not in given)
     return report | {"budget": budget.to_dict()}
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from sixnd.budget import Budget, BudgetSettings, estimate
+from sixnd.budget import Budget, BudgetSettings
 from sixnd.dedup.result import DedupResult
 from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.pricing import price_report
 from sixnd.pipelines.stored import REPORT_NAME, load_report
 
 
@@ -50,8 +51,7 @@ def read_run(report: dict[str, Any]) -> Run:
     result = read_result(report)
     if "budget" in report:
         return Run(result, report["budget"], default_budget=False)
-    budget = estimate(BudgetSettings(), tokens=result.tokens.kept, raw_tokens=result.tokens.input)
-    return Run(result, budget.to_dict(), default_budget=True)
+    return Run(result, price_report(report, BudgetSettings()).to_dict(), default_budget=True)
 
 
 @cache

@@ -1,6 +1,7 @@
 """Tokens in, D out, and what training costs."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from sixnd.budget.text.formatting import (
     format_bytes,
@@ -109,7 +110,9 @@ def _tiles(run: Run) -> Iterator[Tile]:
     lower = budget["lower_mfu"]
     for label, key, shown in (
         ("Wall clock", "days", format_days),
-        ("Cost", "cost_usd", format_money),
+        ("Cost", "cost_usd", format_money)
+        if budget["cost_usd"]
+        else ("GPU-hours", "gpu_hours", partial(format_number, digits=3)),
     ):
         value, worse = shown(budget[key]), shown(lower[key])
         detail = f"{'even' if worse == value else worse} at MFU {format_percent(lower['mfu'])}"

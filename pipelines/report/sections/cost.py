@@ -1,11 +1,13 @@
 """The training budget."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from sixnd.budget.text.formatting import (
     format_count,
     format_days,
+    format_epochs,
     format_gpus,
     format_money,
     format_number,
@@ -15,8 +17,9 @@ from sixnd.pipelines.report import charts
 from sixnd.pipelines.report.blocks import Block, Bullets, Columns, Figure, Paragraph, Table
 from sixnd.pipelines.report.run import Run
 from sixnd.pipelines.report.sections import live
+from sixnd.pipelines.report.wording import counted
 
-SLIVER = 0.1  # of the compute-optimal tokens
+_SLIVER = 0.1  # of the compute-optimal tokens
 _COLUMNS_IN_HALF = 4  # a wider table takes the whole width of the page
 
 
@@ -35,7 +38,8 @@ def blocks(run: Run) -> Iterator[Block]:
 
 def alone(budget: dict[str, Any]) -> Iterator[Block]:
     """A budget on a page of its own."""
-    opening = f"The run has {format_count(budget['unique_tokens'])} unique tokens."
+    unique = f"{format_count(budget['unique_tokens'])} unique tokens"
+    opening = "" if budget["sources"] else f"The corpus has {unique}."
     yield Paragraph(f"{opening} {headline(budget)}".strip(), "lead")
     if budget["tokens"]:
         yield from _plan(budget)
@@ -46,44 +50,50 @@ def headline(budget: dict[str, Any], *, default: bool = False) -> str:
     if not budget["tokens"]:
         return ""
     opening = "At the default budget options, training" if default else "Training"
-    epochs = "" if budget["epochs"] == 1 else f" for {format_number(budget['epochs'], 3)} epochs"
     optimal = budget["basis"] == "params_for_tokens"
     model = "a compute-optimal model" if optimal else "a model"
     if not optimal or budget["params"] >= 1000:  # a trial corpus solves to a fraction of a weight
         model += f" of {format_count(budget['params'])} parameters"
-    bill = (
-        f"takes {format_days(budget['days'])} on {format_gpus(budget['settings']['gpus'])} and "
-        f"costs {format_money(budget['cost_usd'])}."
-    )
+    data = "them" if budget["epochs"] == 1 else f"them for {format_epochs(budget['epochs'])}"
+    if sources := budget.get("sources"):
+        data = f"{format_count(budget['tokens'])} tokens from {counted(len(sources), 'source')}"
+    further = " further" if budget["settings"].get("trained_tokens") else ""
+    bill = f"takes {format_days(budget['days'])} on {format_gpus(budget['settings']['gpus'])}"
+    bill += f" and costs {format_money(budget['cost_usd'])}." if budget["cost_usd"] else "."
     if short := sliver(budget):
-        return f"{short} {opening} it on these alone{epochs} {bill}"
-    return f"{opening} {model} on them{epochs} {bill}"
+        return f"{short} {opening} it on {data} {bill}"
+    return f"{opening} {model}{further} on {data} {bill}"
 
 
 def sliver(budget: dict[str, Any]) -> str:
     """Says so if the corpus is far too small for the model, whose bill would then mislead."""
     wanted = budget["scaling"]["optimal_tokens"] if budget["scaling"] else 0
-    if budget["unique_tokens"] >= SLIVER * wanted or budget["basis"] == "params_for_tokens":
+    if budget["unique_tokens"] >= _sliver_share(budget) * wanted:
         return ""
     part = budget["unique_tokens"] / wanted
+    amount = f"only {format_number(100 * part, 2)}%" if part >= 1e-5 else "under 0.001%"
     return (
-        f"That is {f'only {format_number(100 * part, 2)}%' if part >= 1e-5 else 'under 0.001%'} "
-        f"of the {format_count(wanted)} tokens that a model of {format_count(budget['params'])} "
+        f"{'The sources hold' if budget.get('sources') else 'That is'} {amount} of the "
+        f"{format_count(wanted)} tokens that a model of {format_count(budget['params'])} "
         "parameters needs."
     )
 
 
+def _sliver_share(budget: dict[str, Any]) -> float:
+    """A model that is already trained needs no particular number of tokens."""
+    return 0 if budget["settings"].get("trained_tokens") else _SLIVER
+
+
 def _plan(budget: dict[str, Any]) -> Iterator[Block]:
-    yield live.panel(budget, sliver=SLIVER)
+    yield live.panel(budget, sliver=_sliver_share(budget))
     yield Paragraph("At the run's own settings", "heading")
     yield from (Paragraph(warning, "warning") for warning in budget["warnings"])
-    the_run, *tables = map(_table, budget["tables"])
-    slim = [table for table in tables if len(table.columns) <= _COLUMNS_IN_HALF]
-    yield the_run
-    yield Columns(slim[:2])
-    yield from (table._replace(narrow="records") for table in tables if table not in slim)
+    tables = map(_table, budget["tables"])
+    for narrow, group in groupby(tables, lambda table: table.narrow):
+        some = [*group]
+        yield from [Columns(some)] if narrow == "grid" else some
     yield Columns([_days_figure(budget), _scale_figure(budget)])
-    yield Columns([*slim[2:], Bullets("Assumptions", budget["assumptions"])])
+    yield Bullets("Assumptions", budget["assumptions"])
     steps = [(f["name"], f["formula"], f["numbers"], f["result"]) for f in budget["formulas"]]
     yield Table(
         "How this was computed",
@@ -96,9 +106,9 @@ def _plan(budget: dict[str, Any]) -> Iterator[Block]:
 
 
 def _table(table: dict[str, Any]) -> Table:
-    return Table(
-        table["title"], table["columns"], table["rows"], table["note"], table.get("align", "")
-    )
+    content = table["title"], table["columns"], table["rows"], table["note"]
+    wide = len(table["columns"]) > _COLUMNS_IN_HALF
+    return Table(*content, table.get("align", ""), narrow="records" if wide else "grid")
 
 
 def _days_figure(budget: dict[str, Any]) -> Figure:

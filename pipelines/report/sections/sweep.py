@@ -8,7 +8,7 @@ from sixnd.pipelines.report import charts
 from sixnd.pipelines.report.blocks import Block, Cell, Columns, Figure, Paragraph, Samples, Table
 from sixnd.pipelines.report.run import Run
 from sixnd.pipelines.report.sections.removed import pair_sample
-from sixnd.pipelines.report.wording import ratio, share
+from sixnd.pipelines.report.wording import share
 
 
 def blocks(run: Run) -> Iterator[Block]:
@@ -86,6 +86,7 @@ def _samples(points: Sequence[SweepPoint]) -> Iterator[Block]:
 
 
 def _cost(run: Run, tokens: int) -> str:
-    """For one model, cost is in proportion to the tokens."""
-    kept = run.dedup.tokens.kept
-    return format_money(run.budget["cost_usd"] * ratio(tokens, kept)) if kept else "–"
+    """For one model, cost is in proportion to the unique tokens, a mixture's others included."""
+    unique = run.budget["unique_tokens"]
+    swept = unique - run.dedup.tokens.kept + tokens
+    return format_money(run.budget["cost_usd"] * swept / unique) if unique else "–"

@@ -142,10 +142,10 @@ function estimate({ params, tokens, epochs, gpus, mfu, price, accelerator, "dead
 
 function command(values, active) {
   const exact = (x) => (parse("params", count(x)) === x ? count(x).replaceAll(",", "") : String(x));
-  const typed = (name, x) => `--${name} ${/params|tokens/.test(name) ? exact(Math.max(Math.round(x), 1)) : x}`;
+  const typed = (name, x) => `--${name} ${/params|tokens/.test(name) ? exact(Math.max(Math.round(x), 1)) : significant(x, 9)}`;
   const moved = Object.keys(SLIDERS).filter((name) => name !== "epochs" || values.epochs !== 1).map((name) => typed(name, values[name]));
   if (active !== values.params) moved.push(typed("active-params", active));
-  return ["sixnd budget", ...moved, facts.parts[values.accelerator][2], ...facts.held].join(" ");
+  return ["sixnd budget", ...moved, facts.parts[values.accelerator][2], ...facts.held];
 }
 
 function element(tag, className, ...content) {
@@ -179,7 +179,7 @@ function draw(typing) {
   }));
   fill(".remarks", remarks.map(([tone, text]) => element("li", tone, text)));
   fill("tbody", formulas.map((row) => element("tr", "", ...row.map((text, place) => element("td", place < 3 ? "left" : "right", text)))));
-  fill("code", [command(values, n)]);
+  fill("code", command(values, n).flatMap((part) => [element("span", "", part), " "]));
 }
 
 form.addEventListener("input", ({ target }) => {

@@ -148,6 +148,14 @@ def test_a_mixture_of_experts_keeps_its_share_of_active_parameters(browser, open
     assert "--active-params 5B" in browser.texts("#live code")[0]
 
 
+def test_a_measured_speed_a_mixture_and_owned_hardware_carry_into_the_panel(browser, opened):
+    plan = {"params": "7B", "source": ["web=90B", "code=10B"], "total_tokens": "200B", "price": 0}
+    opened(plan | {"tokens_per_gpu_second": 9890})
+    browser.type("#gpus", "64")
+    settings = {"params": "7B", "tokens": "100B", "epochs": 2, "mfu": 0.42, "price": 0, "gpus": 64}
+    assert_shows(browser, settings)
+
+
 def test_a_fleet_that_fails_too_often_is_said_to(browser, opened):
     settings = LLAMA | {"goodput": "estimate"}
     opened(settings)

@@ -117,6 +117,23 @@ def test_the_headline_says_when_the_corpus_is_a_sliver(small, stored, params, ex
     assert expected in markdown(with_budget(stored(small), {"params": params, "epochs": 1}))
 
 
+def test_a_model_that_is_already_trained_is_not_called_short_of_tokens(small, stored):
+    text = markdown(with_budget(stored(small), {"trained_tokens": "2T", "price": 0}))
+    assert "Training a model of 7B parameters further on them" in text
+    assert "takes 19.2 days on 8 GPUs.\n" in text
+
+
+def test_a_mixture_is_in_the_headline_the_sweep_and_the_terminal(small, stored, sixnd):
+    report = with_budget(stored(small), {"source": ["books=875"], "epochs": "125k"})
+    text = text_of(page(report))
+    assert "Training it on 125M tokens from 2 sources takes 19.2 days" in text
+    assert "0.95 5 225 +80.0% $10,138" in text  # 1,100 unique tokens in place of 1,000
+    options = ("--source", "books=875", "--compare", "params=1B,7B", "--serve-tokens", "1T")
+    status, out, err = sixnd("run", small.parent / "in", "--tokenizer", "words", *options)
+    assert (status, len(out.splitlines()) + err.count("warning:") <= 40) == (0, True)
+    assert all(name in out for name in ("books", "Several runs", "Cheapest over its life"))
+
+
 def test_the_unit_and_the_fields_are_named(small, stored, capsys):
     report = stored(small)
     report["run"]["settings"] |= {"unit": "characters", "text_column": ["prompt", "answer"]}
