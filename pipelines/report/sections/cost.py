@@ -54,13 +54,15 @@ def headline(budget: dict[str, Any], *, default: bool = False) -> str:
     model = "a compute-optimal model" if optimal else "a model"
     if not optimal or budget["params"] >= 1000:  # a trial corpus solves to a fraction of a weight
         model += f" of {format_count(budget['params'])} parameters"
-    data = "them" if budget["epochs"] == 1 else f"them for {format_epochs(budget['epochs'])}"
+    short = sliver(budget)
+    data = "these alone" if short else "them"
+    data += "" if budget["epochs"] == 1 else f" for {format_epochs(budget['epochs'])}"
     if sources := budget.get("sources"):
         data = f"{format_count(budget['tokens'])} tokens from {counted(len(sources), 'source')}"
     further = " further" if budget["settings"].get("trained_tokens") else ""
     bill = f"takes {format_days(budget['days'])} on {format_gpus(budget['settings']['gpus'])}"
     bill += f" and costs {format_money(budget['cost_usd'])}." if budget["cost_usd"] else "."
-    if short := sliver(budget):
+    if short:
         return f"{short} {opening} it on {data} {bill}"
     return f"{opening} {model}{further} on {data} {bill}"
 

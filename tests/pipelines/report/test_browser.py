@@ -11,7 +11,7 @@ def test_the_page_shows_its_figures_offline_and_without_error(browser, small, wi
     # 6 x 7e9 x 125e6 FLOPs at 989e9 x 0.4 a second are 3,686 GPU-hours.
     assert browser.value("document.querySelector('.lead').innerText") == (
         "Of 325 tokens, D = 125 survive deduplication (38.5%). That is under 0.001% of the 140B "
-        "tokens that a model of 7B parameters needs. Training it on them "
+        "tokens that a model of 7B parameters needs. Training it on these alone "
         "for 1,000,000 epochs takes 19.2 days on 8 GPUs and costs $9,216."
     )
     tiles = browser.value("[...document.querySelectorAll('.value')].map(e => e.innerText)")
