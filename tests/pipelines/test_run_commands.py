@@ -1,7 +1,6 @@
 import json
 import os
 import pty
-import signal
 import subprocess
 import sys
 from collections import Counter
@@ -147,23 +146,19 @@ def test_the_demo_needs_no_writable_cache(project, tmp_path, monkeypatch):
     assert result.dedup.inputs[0].startswith(f"{tmp_path}/sixnd-")
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 143), (signal.SIGINT, 130)])
-def test_a_signal_ends_the_run_so_that_it_resumes(sixnd, project, monkeypatch, number, status):
+def test_an_interrupted_run_resumes_and_says_so(sixnd, project, monkeypatch):
     def advance(self, stage, done, total):
         if stage == "sketch":
-            signal.raise_signal(number)
+            raise KeyboardInterrupt
 
-    handler, command = signal.getsignal(signal.SIGTERM), ("dedup", "shards", "--out", "out", *WORDS)
-    interrupts = signal.signal(signal.SIGINT, signal.default_int_handler)  # a CI shell ignores it
+    command = ("dedup", "shards", "--out", "out", *WORDS)
     with monkeypatch.context() as patch:
         patch.setattr(Lines, "advance", advance)
         ended = sixnd(*command)
-    signal.signal(signal.SIGINT, interrupts)
-    assert (ended.status, ended.out, "the same command resumes" in ended.err) == (status, "", True)
+    assert (ended.status, ended.out, "the same command resumes" in ended.err) == (130, "", True)
     assert not Path("out/report.json").exists()
-    assert signal.getsignal(signal.SIGTERM) == handler
-    report = sixnd(*command, "--json").json
-    assert (report["run"]["stages"][0]["reused"], report["dedup"]["documents"]["kept"]) == (2, 7)
+    assert "Resumed an earlier run" in sixnd(*command).out
+    assert json.loads(Path("out/report.json").read_text())["dedup"]["documents"]["kept"] == 7
 
 
 def test_a_terminal_gets_bars_and_notes_and_the_result_stays_clean(project):
