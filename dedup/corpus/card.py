@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from sixnd.dedup.corpus import globs
 from sixnd.dedup.corpus.formats.dialect import delimiter_of
@@ -155,7 +156,7 @@ def _patterns(shards: list[Shard], links: dict[str, str], written: Sequence[str]
     if len(paths) > _MAX_LISTED and shards[0].format == "file":
         # Their order does not matter. Naming one that cannot be loaded makes `datasets` say so,
         # where a pattern would leave it out in silence.
-        odd = [f"data/{shard.name}" for shard in shards if not _loads(shard)][:1]
+        odd = islice((f"data/{shard.name}" for shard in shards if not _loads(shard)), 1)
         if _PLAIN_PATH.fullmatch(f"{folder}x") and len(globs.under(written, folder)) == len(paths):
             return [f"{folder}**", *odd]
     elif len(paths) > _MAX_LISTED and all(map(_PLAIN_PATH.fullmatch, paths)):
@@ -170,15 +171,3 @@ def _quoted(text: str) -> str:
     """JSON's strings are YAML's too, but for the pairs of surrogates that it escapes emoji as."""
     quoted = json.dumps(text, ensure_ascii=False)
     return "".join(each if each.isprintable() else f"\\U{ord(each):08x}" for each in quoted)
-
-
-def card_configs(shards: Sequence[Shard]) -> str:
-    return _flat(shards).front_matter
-
-
-def card_links(shards: Sequence[Shard]) -> dict[str, str]:
-    return _flat(shards).links
-
-
-def _flat(shards: Sequence[Shard]) -> Card:
-    return card_for(Corpus((*shards,), splits={DEFAULT: [shard.name for shard in shards]}), (), ())

@@ -5,7 +5,6 @@ import json
 import posixpath
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
@@ -20,6 +19,7 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
 _OUR_OUTPUT = re.compile(r"README\.md|report\.(html|json)|(removed|links|cuts|index)/.*")
+_OUR_REPORT = re.compile(rb'\{\s*"format": \d+,\s*"dedup": \{')
 _CACHE = re.compile(r"cache-.*\.arrow")
 _TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 _STALE_INFO = ("splits", "dataset_size", "size_in_bytes", "download_checksums", "download_size")
@@ -63,7 +63,9 @@ def narrow(listing: Listing, *, whole_files: bool, merge_splits: bool) -> None:
     _drop_bookkeeping(listing, whole_files)
     root, paths = listing.root, sorted(listing.files)
     for folder in listing.folders_with("report.json"):
-        _earlier_output(listing, paths, folder)
+        _earlier_output(listing, paths, folder, merge_splits)
+        if listing.root != root:
+            break
     is_ours = listing.root != root
     if is_ours:
         paths = sorted(listing.files)
@@ -126,14 +128,22 @@ def _drop_caches(listing: Listing) -> None:
             del listing.files[path]
 
 
+def _card(listing: Listing, folder: str, merge_splits: bool) -> InputCard | None:
+    """Where splits are merged, a card is wanted only for its licence, and need not be sound."""
+    try:
+        card = read_card(listing.files.get(f"{folder}README.md"))
+    except InputError:
+        if not merge_splits:
+            raise
+        return None
+    listing.cards += filter(None, [card])
+    return card
+
+
 def _follow_card(listing: Listing, merge_splits: bool) -> None:
     """A card that names its files decides which are data."""
-    card = None
-    with suppress(*[InputError] if merge_splits else []):
-        card = read_card(listing.files.get("README.md"))
-    if card is None:
+    if (card := _card(listing, "", merge_splits)) is None:
         return
-    listing.cards.append(card)
     if splits := card.splits(sorted(listing.files.keys() - {"README.md"})):
         listing.splits = splits
         if not merge_splits:
@@ -141,18 +151,27 @@ def _follow_card(listing: Listing, merge_splits: bool) -> None:
             listing.unlisted = {path: listing.files.pop(path) for path in sorted(others)}
 
 
-def _earlier_output(listing: Listing, paths: Sequence[str], folder: str) -> None:
+def _is_our_report(listing: Listing, path: str) -> bool:
+    """One that lists very many shards is too large to parse, but starts as ours all do."""
+    file = listing.files.get(path)
+    if file and file.size_bytes and _OUR_REPORT.match(read_bytes(file.url, 64)):
+        return True
+    return {"format", "dedup"} <= listing.json(path).keys()
+
+
+def _earlier_output(
+    listing: Listing, paths: Sequence[str], folder: str, merge_splits: bool
+) -> None:
     data = f"{folder}data/"
     shards = listing.inside(paths, data)
-    if not shards or not {"format", "dedup"} <= listing.json(f"{folder}report.json").keys():
+    if not shards or not _is_our_report(listing, f"{folder}report.json"):
         return
     others = sorted(set(listing.inside(paths, folder)) - set(shards))
     links = [path.removeprefix(folder) for path in under(others, f"{folder}links/")]
     names = [path.removeprefix(data) for path in shards]
-    # Such an output is the whole input, and its shards keep their names.
+    # An output that is the whole input stands for its data/, so that its shards keep their names.
     prefix = data if folder else ""
-    if card := read_card(listing.files.get(f"{folder}README.md")):
-        listing.cards.append(card)
+    if card := _card(listing, folder, merge_splits):
         for split, some in _output_splits(card, names, links).items():
             listing.splits.setdefault(split, []).extend(prefix + name for name in some)
     for path in others:

@@ -85,11 +85,11 @@ def find(
             url = storage.child(listing.root, path)
             sidecars[url] = content
             names.setdefault(url, path)
-        trees.append(Tree(None if each.is_file else listing.root, urls, listing.splits))
+        trees.append(Tree(listing.root, urls, listing.splits, each.is_file))
         notes += passed_over.notes(listing)
         warnings += passed_over.warnings(listing, urls.keys(), reading)
     if not shards:
-        raise passed_over.no_shards(", ".join(map(str, inputs)), [])
+        raise passed_over.no_shards(", ".join(map(str, inputs)), found[0].listing)
     names = unique(names)
     division = divide(trees, whole_files=reading.whole_files)
     splits = {split: [names[url] for url in urls] for split, urls in division.splits.items()}
@@ -100,12 +100,9 @@ def find(
     def placed(shard: Shard) -> Shard:
         config, split = division.homes.get(shard.url, (None, None))
         name, held_out = names[shard.url], shard.url in division.held_out
-        is_same = name == shard.name and split is None
-        return (
-            shard
-            if is_same
-            else replace(shard, name=name, config=config, split=split, held_out=held_out)
-        )
+        if name == shard.name and split is None:
+            return shard
+        return replace(shard, name=name, config=config, split=split, held_out=held_out)
 
     roots = [(storage.resolved(each.listing.root), each) for each in found if not each.is_file]
     return Corpus(
@@ -133,7 +130,7 @@ def _shards(each: _Input, reading: Reading) -> list[tuple[str, str, Shard]]:
         )
         shards.append((path, file.place, shard))
     if not shards and not each.is_file:
-        raise passed_over.no_shards(each.given, listing.passed_over)
+        raise passed_over.no_shards(each.given, listing)
     return shards
 
 

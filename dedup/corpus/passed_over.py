@@ -51,9 +51,12 @@ def warnings(listing: Listing, read: Collection[str], reading: Reading) -> list[
     return found
 
 
-def no_shards(given: str, others: list[str]) -> InputError:
-    seen = f", only other files such as {', '.join(sorted(set(others))[:3])}" if others else ""
+def no_shards(given: str, listing: Listing) -> InputError:
+    others = sorted(set(listing.passed_over))
+    seen = f", only other files such as {', '.join(others[:3])}" if others else ""
     remedy = f" Otherwise, {_REMEDY}." if any(map(_may_be_text, others)) else ""
+    if any(map(_may_be_text, listing.unlisted)):
+        remedy = " Only the files that README.md lists were tried; --merge-splits tries all."
     return InputError(f"Found no shards in {given}{seen}. Shards are {READABLE}.{remedy}")
 
 

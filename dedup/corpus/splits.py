@@ -31,9 +31,10 @@ _SHARDED = re.compile(r"data/(\w+(?:\.\w+)*)-[0-9]{5}-of-[0-9]{5}[^/]*\.[^/]*")
 class Tree:
     """The shards of one input."""
 
-    root: str | None  # None for a file that was named on its own
+    root: str
     urls: dict[str, str]  # by path inside the input
     stated: Splits  # the paths that a card or a saved DatasetDict puts in each split
+    is_file: bool  # it was named on its own, and `root` is merely its folder
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ def divide(trees: Sequence[Tree], *, whole_files: bool) -> Division:
     for tree in trees:
         for split, paths in _splits_of(tree, whole_files).items():
             splits.setdefault(split, []).extend(tree.urls[path] for path in paths)
-    singles = {url: path for t in trees if t.root is None for path, url in t.urls.items()}
-    for split, urls in _splits_of_files(singles).items():
+    singles = {url: path for t in trees if t.is_file for path, url in t.urls.items()}
+    for split, urls in _splits_of_files({} if whole_files else singles).items():
         splits.setdefault(split, []).extend(urls)
     every = dict.fromkeys(url for tree in trees for url in tree.urls.values())
     placed = {url for urls in splits.values() for url in urls}
@@ -71,7 +72,7 @@ def divide(trees: Sequence[Tree], *, whole_files: bool) -> Division:
 
 
 def _splits_of(tree: Tree, whole_files: bool) -> Splits:
-    if tree.root is None:
+    if tree.is_file:
         return {}
     splits = {split: [p for p in paths if p in tree.urls] for split, paths in tree.stated.items()}
     stated = {path for paths in splits.values() for path in paths}
@@ -180,17 +181,16 @@ def _not_held_out(
     if not loose:
         return []
     unplaced = set(loose)
-    folders = [(tree.root.rpartition("/")[2], tree) for tree in trees if tree.root]
-    has_train = any(says_train(split.name) for split in splits)
-    if has_train or any(says_train(name) for name, _ in folders):
+    folders = [(tree.root.rpartition("/")[2], tree) for tree in trees]
+    if any(says_train(name) for name, _ in folders):
         for name, tree in folders:
-            if says_held_out(name) and not unplaced.isdisjoint(tree.urls.values()):
+            if says_held_out(name) and unplaced.issuperset(tree.urls.values()):
                 return [
                     f"{tree.root} is taken as training data, since only the names inside an input "
                     "make splits; to keep it out of D and remove its twins, give it as --against"
                 ]
     doubtful = loose if held else [url for url in loose if says_held_out(url.rpartition("/")[2])]
-    if not (has_train and doubtful):
+    if not (doubtful and any(says_train(split.name) for split in splits)):
         return []
     others = f", as are {len(loose) - 1:,} more files" if len(loose) > 1 else ""
     return [

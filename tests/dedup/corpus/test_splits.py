@@ -9,7 +9,7 @@ import pytest
 from datasets.data_files import DataFilesDict, get_data_patterns
 
 from sixnd.dedup import DedupSettings
-from sixnd.dedup.corpus import find
+from sixnd.dedup.corpus import Reading, find
 from sixnd.dedup.corpus.splits import by_names, says_held_out
 from sixnd.dedup.corpus.survey import survey
 from sixnd.dedup.errors import InputError
@@ -127,8 +127,14 @@ def test_the_names_above_an_input_say_nothing():
     put("test/train/a.jsonl", "test/dev/b.jsonl")
     assert held("in/test") == ["dev/b.jsonl"]
     assert held("in/test/train", "in/test/dev") == []
-    [warning] = find(["in/test/train", "in/test/dev"]).warnings
-    assert "in/test/dev is taken as training data" in warning
+    for inputs in ["in/test/train", "in/test/dev"], sorted(map(str, Path("in").glob("*/*/*"))):
+        [warning] = find(inputs).warnings
+        assert "in/test/dev is taken as training data" in warning
+
+
+def test_source_files_named_one_by_one_have_no_splits():
+    put("train.py", "eval.py")
+    assert held("in/train.py", "in/eval.py", reading=Reading(whole_files=True)) == []
 
 
 def test_a_glob_has_the_same_splits_whoever_expands_it():
