@@ -7,7 +7,6 @@ quote is taken as it stands; in CSV its row is bad.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -81,16 +80,14 @@ def _refuse_misread_header(shard: Shard, wanted: set[str]) -> None:
     """Say so if the wanted columns are there with another delimiter, or further down."""
     own = delimiter_of(shard)
     for delimiter in dict.fromkeys([own, *_USUAL]):
-        block = _first(replace(shard, reading=replace(shard.reading, delimiter=delimiter)))
-        for row, content in enumerate(islice(block.content if block else (), _SEARCH_ROWS)):
-            if block and wanted <= set(Dialect(delimiter).values(content.as_py())):
+        other = replace(shard, reading=replace(shard.reading, delimiter=delimiter))
+        if (block := _first(other)) is None:
+            continue
+        for row, content in enumerate(block.content[:_SEARCH_ROWS].to_pylist()):
+            if wanted <= set(dialect_of(other).values(content)):
                 remedies = ["delete the lines above it"] if row else []
                 remedies += [f"give --delimiter {_USUAL[delimiter]}"] if delimiter != own else []
-                raise block.error(
-                    row,
-                    f"the columns are named here, with {delimiter!r} between them, and were "
-                    f"expected on the first line with {own!r}: {' and '.join(remedies)}.",
-                )
+                raise block.error(row, f"this looks like the header: {' and '.join(remedies)}.")
 
 
 def _read(piece: Piece, columns: Columns, whole: bool, batch_bytes: int) -> Rows:

@@ -36,6 +36,10 @@ from sixnd.dedup.kernels import arrays
 
 SEARCH_BYTES = 2**16
 
+# Arrow takes any word that starts with n, such as nan, for null, and any escape in a key that it
+# passes over. This is a record with neither.
+_STRICT = r'^("([^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"|[^"n]|null\s*[,\]}])*$'
+
 
 def schema(blocks: Iterable[Records]) -> pa.Schema:
     """The keys of the first records that can be read."""
@@ -140,7 +144,11 @@ def _parse_whole(
                 return None
             values = pa.repeat(as_array([folders[name]])[0], len(values))
         found[name] = values
-    return found
+    # The search costs as much as the parsing, so is made only where it could change the rows.
+    doubtful = block.content
+    if not block.piece.shard.reading.skip_bad_rows:
+        doubtful = doubtful.filter(found[columns.text].is_null())
+    return None if pc.match_substring_regex(doubtful, _STRICT).false_count else found
 
 
 def _parse_each(block: Records, columns: Columns) -> list[tuple[Records, dict[str, pa.Array]]]:

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -96,6 +97,9 @@ def as_array(values: list[Any]) -> pa.Array:
     kinds = set(map(type, present))
     if not kinds:
         return pa.nulls(len(values))
+    if kinds == {str}:
+        with suppress(UnicodeEncodeError):  # half a surrogate pair, which `_text` replaces
+            return arrays.from_strings(values)
     dtype: type | None = bool if kinds == {bool} else None
     if kinds <= {int, float}:
         integers = [value for value in present if isinstance(value, int)]

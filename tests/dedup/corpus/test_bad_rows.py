@@ -81,3 +81,10 @@ def test_a_file_with_no_good_row_still_stops_the_run(tmp_path):
     (path := tmp_path / "in.jsonl").write_text("plain\nwords\n")
     with pytest.raises(InputError, match=r"No row of .* can be read\. The first is line 1"):
         texts_of(shard_at(path, skip_bad_rows=True))
+
+
+@pytest.mark.parametrize("batch_bytes", [1, 2**20])
+def test_a_row_is_bad_whichever_parser_meets_it(tmp_path, batch_bytes):
+    rows = '{"text": "a", "x": null }', '{"text": "b", "x": [nul]}', '{"text": "c"}', "{"
+    (path := tmp_path / "in.jsonl").write_text("\n".join(rows))
+    assert texts_of(shard_at(path, skip_bad_rows=True), batch_bytes=batch_bytes) == ["a", "c"]

@@ -131,11 +131,12 @@ def test_a_file_with_no_lines_has_no_rows(save, tmp_path, content):
         ('{"text": "a", "other": tru}', "not valid JSON"),
         ('{"text":\n"a"}\n{}{}', "not valid JSON"),
         ('{"x":' + "[" * 100_000 + "}", "not valid JSON"),
+        ('{"text": nan}', "not valid JSON"),
         ("null", "null where a JSON object should be"),
         ('{"text": 7}', "'text' holds a number, not text"),
         ('{"text": "a", "lang": ["en"]}', "'lang' holds a list, not a single value"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 @pytest.mark.parametrize("piece_bytes", [100, 2**20])
 def test_a_bad_line_is_named(save, line, message, piece_bytes):
