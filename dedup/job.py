@@ -28,6 +28,8 @@ from sixnd.keywords import with_keywords
 if TYPE_CHECKING:
     from distributed import Client
 
+__all__ = ["CARD", "PAGE", "REPORT", "Inputs", "deduplicate", "run_job"]
+
 # Given the result and the dataset card's front matter, returns CARD, REPORT and perhaps PAGE.
 Reporter = Callable[[DedupResult, str], dict[str, str]]
 

@@ -4,11 +4,9 @@ import json
 import os
 from typing import Any
 
-from sixnd.dedup.errors import DedupError
-from sixnd.dedup.tools.outputs import REPORT, read_report
 from sixnd.pipelines.errors import PipelineError
 
-REPORT_NAME = REPORT
+REPORT_NAME = "report.json"
 REPORT_FORMAT = 1
 
 
@@ -41,6 +39,10 @@ def corpus_tokens(path: str | os.PathLike[str]) -> tuple[int, int]:
 
 
 def _read(location: str) -> bytes:
+    # `sixnd budget` imports this module, and starts faster without these.
+    from sixnd.dedup.errors import DedupError
+    from sixnd.dedup.tools.outputs import read_report
+
     try:
         content = read_report(location)
     except DedupError as error:

@@ -191,9 +191,10 @@ class Folder:
             yield f"{self.url}/{name}"
             return
         parts = remote.transfer_options(self.url, 0)
-        with tempfile.NamedTemporaryFile(prefix="sixnd-") as copy:
-            self._ask(name, lambda store, path: store.get_file(path, copy.name, **parts))
-            yield copy.name
+        with tempfile.TemporaryDirectory(prefix="sixnd-") as folder:
+            copy = f"{folder}/copy"
+            self._ask(name, lambda store, path: store.get_file(path, copy, **parts))
+            yield copy
 
     def copy(self, source: str, target: str) -> None:
         """Give a file a second name: by a hard link, or by a copy that stays inside the store."""

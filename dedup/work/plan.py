@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 from sixnd.dedup.work.machine import machine_bytes
-from sixnd.dedup.work.machine import usable_cores as usable_cores
 
 # The interpreter, Arrow, Numba and a tokenizer, before any data.
 FIXED_BYTES = 400_000_000

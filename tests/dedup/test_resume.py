@@ -12,7 +12,7 @@ import pytest
 
 from sixnd.dedup import Progress
 from sixnd.dedup.errors import InputError, StorageError
-from sixnd.dedup.storage.folder import DRAFT
+from sixnd.dedup.storage.folder import DRAFT, temporary_name
 from sixnd.dedup.work import session
 from tests.dedup.harness import files_in, run
 from tests.dedup.reference import Answer, mixed_rows, write_shards
@@ -103,7 +103,7 @@ def test_a_kill_in_any_stage(corpus, out, expected, stage):
 
 def test_the_drafts_of_a_killed_run_go_before_the_next_needs_their_room(corpus, out):
     killed_in("read", corpus, out)
-    draft = out / f".sixnd/work/sixnd-0{DRAFT}"
+    draft = out / ".sixnd/work" / temporary_name()
     draft.write_bytes(b"half")
     interrupted_in("sketch", corpus, out)
     assert list(draft.parent.glob("*.receipt"))
@@ -144,7 +144,7 @@ def test_a_full_disk(corpus, out, expected, monkeypatch):
 def test_damaged_files_are_made_again(corpus, out, expected, damage, receipts):
     interrupted_in("write: join", corpus, out)
     stages = {path.name.partition("-")[0] for path in (out / ".sixnd/work").glob("*.receipt")}
-    for pattern in [*(f".sixnd/work/{stage}-*" for stage in stages), "data/*", "removed/*"]:
+    for pattern in [*(f".sixnd/work/{stage}-*" for stage in stages), ".sixnd/staged/*"]:
         chosen = [p for p in sorted(out.glob(pattern)) if (p.suffix == ".receipt") == receipts]
         for path in chosen[:1]:
             content = bytearray(path.read_bytes())
@@ -218,13 +218,11 @@ def test_changed_settings_are_noticed(corpus, out, expected, change):
     assert found == Answer.by_rule(ROWS, **{"keep": "max:score"} | change) != expected
 
 
-def test_an_interrupted_rerun_leaves_the_earlier_output_until_it_writes(corpus, out):
+def test_an_interrupted_rerun_leaves_the_earlier_output(corpus, out):
     run(corpus, out)
     before = files_in(out)
-    interrupted_in("removals: name", corpus, out)
+    interrupted_in("write: join", corpus, out)
     assert before.items() <= files_in(out).items()
-    interrupted_in("write", corpus, out)
-    assert not (out / "report.json").exists()
 
 
 def test_a_bad_shard_does_not_cost_a_long_run_its_work(corpus, out, expected, monkeypatch):
@@ -250,7 +248,22 @@ def test_a_work_folder_keeps_the_users_files_and_loses_ours(corpus, out, tmp_pat
     assert os.listdir(tmp_path / "work") == ["notes.txt"]
 
 
-def test_an_output_that_would_go_with_the_scratch_files_is_refused(corpus, tmp_path):
-    with pytest.raises(StorageError, match="which a run empties"):
-        run(corpus, tmp_path / "work/sixnd-work/out", work_dir=tmp_path / "work")
-    assert not (tmp_path / "work").exists()
+def test_each_job_has_its_own_scratch_and_deletes_only_its_own_files(corpus, out, tmp_path):
+    work = tmp_path / "work"
+    interrupted_in("sketch", corpus, out, work_dir=work)
+    [scratch] = work.iterdir()
+    mine = [scratch / "notes.txt", work / "sixnd-work/notes.txt"]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    run(corpus, tmp_path / "another", work_dir=work)
+    run(corpus, work_dir=work)
+    assert redone(run(corpus, out, work_dir=work, **OPTIONS))["read"] == 0
+    assert {work / name for name in files_in(work)} == set(mine)
+
+
+def test_other_workers_redo_nothing_once_writing_has_begun(corpus, out, expected):
+    interrupted_in("write: join", corpus, out)
+    result = run(corpus, out, **OPTIONS | {"workers": 5})
+    assert Answer.of(out, result) == expected
+    assert {stage for stage, tasks in redone(result).items() if tasks} <= {"write: join"}

@@ -2,6 +2,7 @@ import json
 import os
 import threading
 import uuid
+from contextlib import ExitStack
 
 import pytest
 
@@ -61,3 +62,22 @@ def test_a_run_that_was_taken_for_dead_hears_of_it(bucket):
             if lost.wait(0.1):
                 break
     assert lost.is_set()
+
+
+def test_a_run_whose_beat_stalled_until_another_took_over_stops(tmp_path, monkeypatch):
+    folder, losses, write = Folder(f"memory://{tmp_path.name}"), [], Folder.write
+    monkeypatch.setattr(lock, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(lock, "HEARTBEAT_SECONDS", 0.01)
+    first = lock._Lease(folder, losses.append)
+    with ExitStack() as second:
+
+        def stall(*args):
+            monkeypatch.setattr(Folder, "write", write)
+            second.enter_context(lock.locked(folder, lambda _: None))
+            write(*args)
+
+        monkeypatch.setattr(Folder, "write", stall)
+        first.renew()
+    assert [str(loss) for loss in losses] == [
+        f"this run stalled, and another took over {folder.url}"
+    ]

@@ -3,6 +3,7 @@
 import pytest
 
 from sixnd.dedup.errors import DedupError
+from sixnd.dedup.storage.folder import Folder
 from tests.dedup.harness import files_in, run
 from tests.dedup.reference import write_texts
 
@@ -71,3 +72,32 @@ def test_a_run_never_writes_where_it_reads(
     with pytest.raises(DedupError, match=message):
         run(inputs, out, **options)
     assert files_in(tmp_path) == before
+
+
+def test_logs_and_markers_are_left_alone(tmp_path, corpus):
+    names = ["run.log", "_SUCCESS", ".snakemake_timestamp", "data/_SUCCESS", ".git/x.json"]
+    for name in names:
+        Folder.at(tmp_path / "out").write(name, b"mine")
+    for inputs in (corpus, corpus / "001.parquet"):
+        run(inputs, tmp_path / "out")
+    assert dict.fromkeys(names, b"mine").items() < files_in(tmp_path / "out").items()
+    assert run(tmp_path / "out").documents.input == 1
+
+
+def test_a_link_in_place_of_one_of_our_folders_is_not_written_through(tmp_path, corpus):
+    for name in ("out", "elsewhere"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "out/removed").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(DedupError, match="did not write, such as removed"):
+        run(corpus, tmp_path / "out")
+    assert not files_in(tmp_path / "elsewhere")
+
+
+def test_a_place_is_the_same_under_any_alias(s3, corpus):
+    inputs = f"{s3}/aliases/in"
+    Folder(inputs).write("a.parquet", (corpus / "000.parquet").read_bytes())
+    for alias in (inputs.replace("s3", "s3a", 1), inputs.replace("s3", "S3", 1)):
+        with pytest.raises(DedupError, match="inside the input"):
+            run(inputs, f"{alias}/clean")
+        with pytest.raises(DedupError, match="both an input and part of --against"):
+            run(inputs, against=alias)

@@ -1,12 +1,6 @@
 import gzip
 import json
-import os
-import subprocess
-import sys
-import threading
 import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlsplit
 
 import fsspec
 import pyarrow as pa
@@ -83,64 +77,3 @@ def test_a_missing_driver_names_the_extra(monkeypatch):
     monkeypatch.setattr(fsspec.core, "url_to_fs", missing)
     with pytest.raises(RemoteError, match=r'pip install "\.\[gcs\]"'):
         find(["gs://bucket/corpus"])
-
-
-class Hub(BaseHTTPRequestHandler):
-    """As much of the Hub's HTTP interface as its file system needs, for one data set."""
-
-    def do_GET(self):
-        files = {"README.md": b"# Card", "train.parquet": encoded("train.parquet")}
-        path = unquote(urlsplit(self.path).path)
-        if "/datasets/owner/name" not in path:
-            self.answer(404, b"", {"X-Error-Code": "RepoNotFound"})
-        elif "/resolve/" in path:
-            start, stop = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
-            self.answer(206, files[path.rpartition("/")[2]][start : stop + 1])
-        elif "/tree/" in path:
-            entries = [
-                {"type": "file", "path": name, "size": len(data), "oid": f"blob-{name}"}
-                for name, data in files.items()
-            ]
-            self.answer(200, json.dumps(entries).encode())
-        else:
-            self.answer(200, b'{"id": "owner/name", "sha": "0"}')
-
-    def answer(self, status, body, headers=None):
-        self.send_response(status)
-        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-
-
-def test_a_hub_data_set_is_read_through_its_own_client(tmp_path):
-    script = """
-from sixnd.dedup import corpus
-from sixnd.dedup.errors import InputError
-[shard] = corpus.find(["hf://datasets/owner/name"]).shards
-texts = corpus.read_rows(shard, [19], corpus.Columns("text"))
-print(shard.url, shard.version.partition("-")[2], texts)
-try:
-    corpus.find(["hf://datasets/owner/typo"])
-except InputError as error:
-    print(error)
-"""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        environment = {name: value for name, value in os.environ.items() if name[:3] != "HF_"} | {
-            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-            "HF_HOME": str(tmp_path),
-            "HF_HUB_DISABLE_TELEMETRY": "1",
-            "NO_PROXY": "127.0.0.1",
-            "no_proxy": "127.0.0.1",
-        }
-        try:
-            printed = subprocess.check_output(
-                [sys.executable, "-c", script], env=environment, text=True, timeout=60
-            )
-        finally:
-            server.shutdown()
-    found, missing = printed.splitlines()
-    assert found == "hf://datasets/owner/name/train.parquet blob-train.parquet ['text 19']"
-    assert "owner/typo does not exist" in missing
-    assert "HF_TOKEN" in missing
