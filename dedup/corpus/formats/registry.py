@@ -1,4 +1,7 @@
-"""Every format. A new one is a module that declares a `Format`, and a line here."""
+"""Every format. A new one is a module that declares a `Format`, and a line here.
+
+The strictest come first, which is the order of the configs in an output's card.
+"""
 
 from sixnd.dedup.corpus.formats import columnar, delimited, json_array, jsonl, text, whole_file
 
