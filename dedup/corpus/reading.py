@@ -17,7 +17,7 @@ _LOOK_UP_BYTES = 2 * 2**20
 
 
 def schema(shard: Shard) -> pa.Schema:
-    """A shard's columns. For JSON they are those of its first rows, with all values as strings."""
+    """A shard's columns. For JSON they are those of its first rows."""
     with storage.reading(shard.url):
         return FORMATS[shard.format].schema(shard)
 

@@ -20,6 +20,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+_GzipFile: Any = igzip.IGzipFile  # which has no annotations
 _PACKED_BYTES = 2**17
 # What `zstd --long=31` needs. Only as much of the window as a file fills is ever touched.
 _LONG_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
@@ -62,8 +63,8 @@ CODECS = {
     "gzip": Codec(
         ("gz", "gzip"),
         b"\x1f\x8b",
-        lambda file: igzip.IGzipFile("", "rb", fileobj=file),
-        lambda file: igzip.IGzipFile("", "wb", 2, file, mtime=0),
+        lambda file: _GzipFile("", "rb", fileobj=file),
+        lambda file: _GzipFile("", "wb", 2, file, mtime=0),
     ),
     "zstd": Codec(
         ("zst", "zstd"),

@@ -1,27 +1,23 @@
 """Records that are JSON objects. Only the keys that a run looks at are parsed.
 
-Arrow parses a block without holding the GIL, given each key's type. A block that it cannot take,
-because a text is nested, a type changed or a record is malformed, goes through `json` one by one.
+A block that Arrow cannot take, because a type changed or a record is malformed, goes through `json`
+one record at a time.
 """
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.json as arrow_json
 
 from sixnd.dedup.corpus.columns import missing_column, option_of, shard_values
 from sixnd.dedup.corpus.faults import Faults
-from sixnd.dedup.corpus.formats import json_values, lines
+from sixnd.dedup.corpus.formats import json_blocks, json_values
 from sixnd.dedup.corpus.formats.base import Rows
 from sixnd.dedup.corpus.formats.json_values import (
     ABSENT,
-    EXACT_IN_A_DOUBLE,
     KINDS,
     UnreadableError,
     as_array,
@@ -36,20 +32,12 @@ from sixnd.dedup.kernels import arrays
 
 SEARCH_BYTES = 2**16
 
-# Arrow takes any word that starts with n, such as nan, for null, and any escape in a key that it
-# passes over. This is a record with neither.
-_STRICT = r'^("([^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"|[^"n]|null\s*[,\]}])*$'
-
 
 def schema(blocks: Iterable[Records]) -> pa.Schema:
     """The keys of the first records that can be read."""
     for block in blocks:
-        found = []
-        for content in block.content.to_pylist():
-            with suppress(UnreadableError):
-                found.append(parsed(content))
-        if any(found):
-            return pa.schema(json_values.type_of(found))
+        if len(found := json_values.schema_of(block.content.to_pylist())):
+            return found
     return pa.schema([])
 
 
@@ -96,7 +84,7 @@ def read(blocks: Iterable[Records], columns: Columns, whole: bool) -> Rows:
         if not place:
             first = block.only(np.arange(len(block)) == 0)
             kinds = {name: each.type for name, each in _parse_each(first, columns)[0][1].items()}
-        regular = _parse_whole(block, columns, kinds)
+        regular = json_blocks.parse(block, columns, kinds)
         for some, values in [(block, regular)] if regular else _parse_each(block, columns):
             for name, each in values.items():
                 # A stretch without a key keeps the type, so that the schema seldom changes.
@@ -104,51 +92,6 @@ def read(blocks: Iterable[Records], columns: Columns, whole: bool) -> Rows:
                     values[name] = pa.nulls(len(each), kinds[name])
                 kinds[name] = values[name].type
             yield from some.rows(values, columns, whole)
-
-
-def _parse_whole(
-    block: Records, columns: Columns, kinds: dict[str, pa.DataType]
-) -> dict[str, pa.Array] | None:
-    """What `_parse_each` would give, or None unless the block is certain to be regular."""
-    if not len(block) or not _braced(block.content):
-        return None
-    data = arrays.value_bytes(block.content)
-    paths = {tuple(name.split(".")): kind for name, kind in kinds.items()}
-    paths |= {(name,): kind for name, kind in kinds.items()}
-    try:
-        table = arrow_json.read_json(
-            pa.BufferReader(data),
-            arrow_json.ReadOptions(use_threads=False, block_size=data.size + 1),
-            arrow_json.ParseOptions(
-                pa.schema(_fields(paths)),
-                newlines_in_values=block.unit == "row",
-                unexpected_field_behavior="ignore",
-            ),
-        )
-    except pa.ArrowException:
-        return None
-    if len(table) != len(block.content):
-        return None
-    batch = table.combine_chunks().to_batches()[0]
-    found, folders = {}, shard_values(block.piece.shard)
-    for name, kind in kinds.items():
-        values = _nested(batch, name)
-        if "." in name and batch.column(name).null_count < len(batch):
-            values = batch.column(name)
-            if values.null_count:
-                return None
-        if values.type != kind or _may_be_rounded(values):
-            return None
-        if values.null_count and name in folders and name not in columns.textual:
-            if values.null_count < len(values):
-                return None
-            values = pa.repeat(as_array([folders[name]])[0], len(values))
-        found[name] = values
-    # The search costs as much as the parsing, so is made only where it could change the rows.
-    doubtful = block.content
-    if not block.piece.shard.reading.skip_bad_rows:
-        doubtful = doubtful.filter(found[columns.text].is_null())
-    return None if pc.match_substring_regex(doubtful, _STRICT).false_count else found
 
 
 def _parse_each(block: Records, columns: Columns) -> list[tuple[Records, dict[str, pa.Array]]]:
@@ -160,7 +103,7 @@ def _parse_each(block: Records, columns: Columns) -> list[tuple[Records, dict[st
     for row, content in enumerate(block.content.to_pylist()):
         try:
             record = parsed(content)
-            values = [_text(record, name, columns) for name in texts]
+            values: list[Any] = [_text(record, name, columns) for name in texts]
         except UnreadableError as error:
             found[row] = error.args
             continue
@@ -231,35 +174,3 @@ def _ranked(block: Records, name: str, values: list[Any]) -> pa.Array | None:
         f"--keep cannot rank by {name!r}: {cause if any(is_text) else 'it is over 64 bits'}. "
         "Give it one type, with null for a missing value.",
     )
-
-
-def _braced(content: pa.Array) -> bool:
-    """Arrow ignores line ends. If each line is `{...}`, no object can span two of them."""
-    codes, bounds = np.frombuffer(content.buffers()[2], np.uint8), arrays.byte_offsets(content)
-    last = bounds[1:] - 1
-    last -= codes[last] == lines.LF
-    last -= codes[last] == lines.CR
-    return bool((codes[bounds[:-1]] == ord("{")).all() and (codes[last] == ord("}")).all())
-
-
-def _fields(paths: dict[tuple[str, ...], pa.DataType]) -> list[pa.Field]:
-    fields = []
-    for key in dict.fromkeys(path[0] for path in paths):
-        below = {path[1:]: kind for path, kind in paths.items() if path[0] == key}
-        leaf = below.pop((), None)
-        fields.append(pa.field(key, pa.struct(_fields(below)) if below else leaf))
-    return fields
-
-
-def _nested(batch: pa.RecordBatch, name: str) -> pa.Array:
-    first, *rest = name.split(".")
-    values = batch.column(first)
-    for key in rest:
-        values = values.flatten()[values.type.get_field_index(key)]
-    return values
-
-
-def _may_be_rounded(values: pa.Array) -> bool:
-    """Asked for a double, Arrow rounds a huge integer without a word."""
-    is_float = pa.types.is_floating(values.type)
-    return bool(is_float and (pc.max(pc.abs(values)).as_py() or 0) >= EXACT_IN_A_DOUBLE)

@@ -27,6 +27,7 @@ KINDS = {
     type(None): "null",
 }
 
+_MAX_DEPTH = 8
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -124,14 +125,24 @@ def _text(value: Any) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def type_of(values: list[Any], depth: int = 8) -> pa.DataType:
-    """How some values are nested. Whatever is not nested is given as a string."""
+def schema_of(contents: list[str]) -> pa.Schema:
+    """The keys and types of those records that can be read."""
+    found = []
+    for content in contents:
+        with suppress(UnreadableError):
+            found.append(parsed(content))
+    return pa.schema(_type_of(found, _MAX_DEPTH) if any(found) else [])
+
+
+def _type_of(values: list[Any], depth: int) -> pa.DataType:
+    """The type that the most nested of some values has. In doubt, it is a string."""
     if depth and (objects := [value for value in values if isinstance(value, dict) and value]):
         members: dict[str, list[Any]] = {}
         for each in objects:
             for key, value in each.items():
                 members.setdefault(_text(key), []).append(value)
-        return pa.struct([(key, type_of(some, depth - 1)) for key, some in members.items()])
+        return pa.struct([(key, _type_of(some, depth - 1)) for key, some in members.items()])
     if depth and (lists := [value for value in values if isinstance(value, list)]):
-        return pa.list_(type_of([item for each in lists for item in each], depth - 1))
-    return pa.large_string()
+        return pa.list_(_type_of([item for each in lists for item in each], depth - 1))
+    present = [value for value in values if isinstance(value, int | float | str)]
+    return as_array(present).type if present else pa.large_string()

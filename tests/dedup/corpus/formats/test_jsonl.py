@@ -190,3 +190,27 @@ def test_numbers_to_rank_by_are_exact_however_rows_are_batched(save, values, bat
     path = save(*({"text": "a", "v": value} for value in values))
     batches = batches_of(path, Columns("text", None, ("v",), "v"), batch_bytes=batch_bytes)
     assert [value for batch in batches for value in batch["v"].to_pylist()] == values
+
+
+@pytest.mark.parametrize("name", ["m", "m.content", "m.content.value"])
+def test_regular_chats_are_not_parsed_one_by_one(save, monkeypatch, name):
+    def turn(text):
+        return {"content": [{"type": "text", "value": text}], "role": "user", "weight": 1}
+
+    path = save(*({"id": n, "m": [turn(f"q{n}"), turn("a")], "ok": True} for n in range(300)))
+    parsed, parse = [], json_records.parsed
+    monkeypatch.setattr(json_records, "parsed", lambda line: parsed.append(line) or parse(line))
+    assert texts_of(path, Columns(name), batch_bytes=9000) == [f"q{n}\na" for n in range(300)]
+    assert len(parsed) == 2
+    assert [n for batch in batches_of(path, Columns(name)) for n in batch["id"].to_pylist()] == [
+        *range(300)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("turn", "text"),
+    [({"name": "n", "content": "b"}, "n\nb"), ({"weight": "w"}, "w"), ({"content": ["b"]}, "b")],
+)
+def test_a_later_turn_may_have_another_shape(save, turn, text):
+    path = save(*[{"m": [{"content": "a", "weight": 1}]}] * 20, {"m": [turn]})
+    assert texts_of(path, Columns("m")) == ["a"] * 20 + [text]
