@@ -3,19 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from sixnd.dedup.reasons import Loss as Loss
+
 FLAGGED_LOSS = 0.9  # a group that loses this share of its tokens is flagged
-
-
-@dataclass(frozen=True)
-class Loss:
-    """What some rows held, and how much of it was removed for each reason."""
-
-    documents: int
-    exact_documents: int
-    near_documents: int
-    tokens: int
-    exact_tokens: int
-    near_tokens: int
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def _publish(
 ) -> DedupResult:
     """Commit what the tasks staged, with the reports on it."""
     staged = dict(sorted(engine.outputs.items()))
-    with_rows = {outcome.scanned.shards[n].name for n in outcome.accounts.with_survivors}
+    with_rows = {outcome.scanned.shards[n].name for n in outcome.ledger.with_survivors}
     checksums = [file.checksum for name, file in staged.items() if name.startswith("data/")]
     card = card_for(found.corpora[0], with_rows, checksums)
     contents = {f"data/{name}": content for name, content in found.corpora[0].sidecars.items()}
@@ -102,7 +102,7 @@ def run_job(
             plan,
         ),
     ):
-        outcome = run_stages(engine, found, tokenizer, output, settings, plan)
+        outcome = run_stages(engine, found, tokenizer, settings, plan)
         check_all((shard.url, shard.version) for each in found.corpora for shard in each.shards)
         if output:
             return _publish(output, engine, found, outcome, settings, reporter)

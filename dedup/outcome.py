@@ -1,40 +1,49 @@
 """From what the stages left to the result that the caller gets."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from sixnd.dedup.corpus.survey import Survey
-from sixnd.dedup.findings import Findings
 from sixnd.dedup.result import (
     DedupResult,
     Documents,
+    HeldOut,
     Search,
     ShardRecord,
     StageRecord,
     SweepPoint,
-    Tally,
 )
 from sixnd.dedup.settings import DedupSettings
-from sixnd.dedup.stages.ledger.schema import EXACT, KEPT, NEAR
-from sixnd.dedup.stages.ledger.stage import Accounts
-from sixnd.dedup.stages.ledger.twins import Removals
+from sixnd.dedup.stages.ledger.stage import Ledger
 from sixnd.dedup.stages.scan.blocks import Scanned
+from sixnd.dedup.stages.summary.stage import Found
+from sixnd.dedup.stages.summary.sweep import Swept
 from sixnd.dedup.stages.verify.stage import Twins
+from sixnd.dedup.storage.places import without_query
 from sixnd.dedup.text.banding import Banding
+from sixnd.dedup.text.tokens import Tokenizer
 
 
 @dataclass(frozen=True)
 class Outcome:
     scanned: Scanned
+    tokenizer: Tokenizer | None
     bandings: dict[float, Banding]
     twins: dict[float, Twins]
-    removals: Removals
-    accounts: Accounts
-    findings: Findings
+    swept: dict[float, Swept]
+    ledger: Ledger
+    found: Found
 
 
-def _warnings(found: Survey, search: Search | None, proven: bool) -> list[str]:
-    warnings = [note for corpus in found.corpora for note in corpus.skipped]
+def _warnings(outcome: Outcome, search: Search | None, proven: bool, written: bool) -> list[str]:
+    warnings = [*outcome.found.doubts]
+    if (skipped := outcome.scanned.skipped).count:
+        listed = "skipped/ in the output lists them" if written else "--out lists them"
+        warnings.append(
+            f"{skipped.count:,} of the rows could not be read and went uncounted; {listed}. "
+            f"The first: {'; '.join(skipped.examples)}"
+        )
     if not proven:
         warnings.append(
             "the proof of each removal has been given up: with --transitive or --no-verify, a "
@@ -42,11 +51,37 @@ def _warnings(found: Survey, search: Search | None, proven: bool) -> list[str]:
         )
     if search and search.bounded_rows:
         warnings.append(
-            f"{search.bounded_rows:,} kept rows were in a bucket with more than "
-            f"{search.bucket_limit:,} earlier kept rows, so a twin may have been missed; "
-            "a higher --bucket-limit compares more"
+            f"{search.bounded_rows:,} rows met only the first {search.bucket_limit:,} rows of a "
+            "crowded bucket, so a twin may have been missed; a higher --bucket-limit compares more"
         )
     return warnings
+
+
+def _shards(scanned: Scanned) -> tuple[ShardRecord, ...]:
+    return tuple(
+        ShardRecord(
+            shard.name,
+            without_query(shard.url),
+            shard.format,
+            rows,
+            reference=number < scanned.reference_shards and not shard.held_out,
+            held_out=shard.held_out,
+        )
+        for number, (shard, rows) in enumerate(
+            zip(scanned.shards, scanned.rows_of_shards(), strict=True)
+        )
+    )
+
+
+def _held_out(scanned: Scanned, absorbed: Counter[int]) -> tuple[HeldOut, ...]:
+    rows: Counter[tuple[str, str]] = Counter()
+    leaked = rows.copy()
+    for number, count in enumerate(scanned.rows_of_shards()):
+        if (shard := scanned.shards[number]).held_out:
+            split = str(shard.config), str(shard.split)
+            rows[split] += count
+            leaked[split] += absorbed[number]
+    return tuple(HeldOut(*split, rows[split], leaked[split]) for split in rows)
 
 
 def describe(
@@ -56,42 +91,41 @@ def describe(
     stages: Sequence[StageRecord],
     files: Sequence[str],
 ) -> DedupResult:
+    scanned, ledger = outcome.scanned, outcome.ledger
+
     def search(threshold: float) -> Search:
         banding, bounded_rows = outcome.bandings[threshold], outcome.twins[threshold].bounded_rows
         chance = banding.chance(threshold)
         return Search(banding.bands, banding.rows, chance, settings.bucket_limit, bounded_rows)
 
-    rows, tally, sizes = (
-        Tally(exact + near + kept, exact, near, kept)
-        for exact, near, kept in outcome.accounts.totals[:, [EXACT, NEAR, KEPT]].tolist()
-    )
-    documents = Documents(rows.input, rows.exact, rows.near, rows.kept, outcome.accounts.nulls)
-    distinct = documents.input - documents.exact, tally.input - tally.exact
-    sweep = tuple(
-        SweepPoint(threshold, distinct[0] - near[0], distinct[1] - near[1], search(threshold))
-        for threshold, near in zip(settings.sweep, outcome.removals.swept, strict=True)
-    )
-    scanned = outcome.scanned
-    shards = tuple(
-        ShardRecord(shard.name, shard.url, shard.format, count, number < scanned.reference_shards)
-        for number, (shard, count) in enumerate(
-            zip(scanned.shards, scanned.rows_of_shards(), strict=True)
-        )
-    )
+    def point(threshold: float, swept: Swept) -> SweepPoint:
+        documents = ledger.rows.kept + ledger.rows.near - swept.documents
+        tokens = ledger.tokens.kept + ledger.tokens.near - swept.tokens
+        pairs = outcome.found.swept_pairs[threshold]
+        return SweepPoint(threshold, documents, tokens, search(threshold), pairs)
+
     searched = None if settings.exact_only else search(settings.threshold)
     proven = settings.exact_only or (settings.verify and not settings.transitive)
+    # The query of a signed URL is a secret.
+    places = {
+        key: (*map(without_query, getattr(settings, key)),) for key in ("against", "benchmark")
+    }
     return DedupResult(
-        documents=documents,
-        tokens=tally,
-        bytes=sizes,
+        documents=Documents(
+            **asdict(ledger.rows), null=ledger.nulls, skipped=scanned.skipped.count
+        ),
+        tokens=ledger.tokens,
+        bytes=ledger.bytes,
         proven=proven,
         search=searched,
-        sweep=sweep,
-        findings=outcome.findings,
-        warnings=tuple(_warnings(found, searched, proven)),
-        inputs=found.inputs,
-        shards=shards,
+        sweep=tuple(point(*each) for each in outcome.swept.items()),
+        findings=outcome.found.findings,
+        warnings=(*found.warnings, *_warnings(outcome, searched, proven, bool(files))),
+        inputs=tuple(map(without_query, found.inputs)),
+        shards=_shards(scanned),
         files=tuple(files),
-        settings=settings,
+        settings=settings.model_copy(update=places),
         stages=tuple(stages),
+        held_out=_held_out(scanned, ledger.absorbed),
+        tokenizer_checksum=outcome.tokenizer.checksum if outcome.tokenizer else None,
     )

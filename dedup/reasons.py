@@ -1,6 +1,6 @@
 """Why a row is removed. The ledger, the removal table, the terminal and the page all follow this.
 
-A new reason is a line in `REASONS` and a field of `Tally`.
+A new reason is a line in `REASONS`, a field of `Tally` and two of `Loss`.
 """
 
 from collections.abc import Iterator
@@ -41,3 +41,20 @@ class Tally:
 
     def removed(self) -> Iterator[tuple[Reason, int]]:
         return ((reason, self.of(reason)) for reason in REASONS)
+
+
+@dataclass(frozen=True)
+class Loss:
+    """What some rows held, and how much of it was removed for each reason."""
+
+    documents: int
+    exact_documents: int
+    near_documents: int
+    tokens: int
+    exact_tokens: int
+    near_tokens: int
+    _: KW_ONLY
+    benchmark_documents: int = 0
+    benchmark_tokens: int = 0
+    cut_documents: int = 0
+    cut_tokens: int = 0

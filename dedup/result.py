@@ -3,10 +3,11 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sixnd.dedup.findings import Findings
+from sixnd.dedup.findings import Findings, Pair
 from sixnd.dedup.reasons import EXACT, NEAR, REASONS, Reason
 from sixnd.dedup.reasons import Tally as Tally
 from sixnd.dedup.settings import DedupSettings
+from sixnd.display import Rows, Shown
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Search:
     rows: int
     chance_at_threshold: float  # that a pair exactly at the threshold is proposed
     bucket_limit: int
-    bounded_rows: int  # kept rows that met a full bucket, so that a twin may have been missed
+    bounded_rows: int  # rows that met only part of a crowded bucket, so may have an unseen twin
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class SweepPoint:
     documents: int
     tokens: int
     search: Search
+    pairs: tuple[Pair, ...] = ()  # a few of the removals nearest this threshold
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,8 @@ class HeldOut:
     leaked: int  # training rows that were removed as twins of its rows
 
 
-@dataclass(frozen=True)
-class DedupResult:
+@dataclass(frozen=True, repr=False)
+class DedupResult(Shown):
     """The outcome of a run. D is `tokens.kept`."""
 
     documents: Documents
@@ -95,6 +97,24 @@ class DedupResult:
         """Those worth a line in a table: duplicates always, and others that removed something."""
         always = (EXACT,) if self.settings.exact_only else (EXACT, NEAR)
         return tuple(r for r in REASONS if r in always or self.bytes.of(r))
+
+    def _headline(self) -> dict[str, object]:
+        return {
+            "documents.input": self.documents.input,
+            "documents.kept": self.documents.kept,
+            "tokens.input": self.tokens.input,
+            "tokens.kept": self.tokens.kept,
+        }
+
+    def _tables(self) -> list[tuple[str, Rows]]:
+        rows, tokens = self.documents, self.tokens
+        table: Rows = [
+            ("", "Documents", "Tokens"),
+            ("Input", rows.input, tokens.input),
+            *((reason.label, rows.of(reason), tokens.of(reason)) for reason in self.reasons),
+            ("Kept", rows.kept, tokens.kept),
+        ]
+        return [("Deduplication", table)]
 
     def to_dict(self) -> dict[str, Any]:
         """The report's `dedup` part, which is the answer, and its `run` part, which is how."""

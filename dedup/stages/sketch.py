@@ -1,4 +1,4 @@
-"""Counts the tokens of each distinct text, and deals out its band keys."""
+"""Counts the tokens of each distinct text, and shuffles its band keys."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -9,20 +9,23 @@ import numpy as np
 
 from sixnd.dedup.kernels.arrays import Array
 from sixnd.dedup.settings import DedupSettings
-from sixnd.dedup.stages.exact.copies import COUNT, SKETCH, Chores, Copies
-from sixnd.dedup.stages.scan.blocks import Scanned, Spill
-from sixnd.dedup.stages.scan.rows import reading, runs, warm_rows
+from sixnd.dedup.stages.exact.copies import COUNT, SKETCH, Copies, Flags
+from sixnd.dedup.stages.scan.blocks import Content, Scanned
+from sixnd.dedup.stages.scan.rows import Reader, read_units, reading, warm_rows
 from sixnd.dedup.text.banding import Banding
 from sixnd.dedup.text.minhash import Permutations, band_keys, signatures
 from sixnd.dedup.text.shingles import Shingles
+from sixnd.dedup.text.split import split
+from sixnd.dedup.text.texts import Texts
 from sixnd.dedup.text.tokens import Tokenizer
 from sixnd.dedup.work.engine import Engine
+from sixnd.dedup.work.exchange import Partition, exchange
 from sixnd.dedup.work.outsized import in_turn
 from sixnd.dedup.work.plan import Plan
 from sixnd.dedup.work.shuffle import Shuffle, load, save, shuffling, vectors
 from sixnd.dedup.work.task import Stored, Task
 
-_KEY_BYTES = 16  # in the table that the bucket stage builds
+KEY_BYTES = 16  # in the table that the bucket stage builds
 _KEYS_AT_ONCE = 2**19
 _WORDS_AT_ONCE = 2**23
 
@@ -33,7 +36,8 @@ class Recipe:
     seed: int
     tokenizer: Tokenizer | None
     extra_tokens: int
-    partitions: tuple[tuple[Banding, int], ...]  # into how many each banding's keys are dealt
+    count_column: bool  # the counted texts are not the ones whose words the scan found
+    partitions: tuple[tuple[Banding, int], ...]  # of each banding's keys
 
     @cached_property
     def permutations(self) -> Permutations:
@@ -44,15 +48,19 @@ class Recipe:
 @dataclass(frozen=True)
 class Sketches:
     counts: tuple[Stored, ...]  # for each block, `tokens` and `shingles` by row; 0 for copies
-    keys: dict[Banding, tuple[Stored, ...]]  # for each block, `key` and `row` by partition
-    partitions: dict[Banding, int]
+    keys: dict[Banding, list[Partition]]  # `key` and `position`
+
+
+def partition_of(keys: Array, partitions: int) -> Array:
+    """A key's upper half chooses its partition, and leaves the lower to the hash table there."""
+    return (keys >> np.uint64(32)).astype(np.uint32) & np.uint32(partitions - 1)
 
 
 def _label(banding: Banding) -> str:
     return f"keys-{banding.bands}x{banding.rows}"
 
 
-def _deal_keys(
+def _shuffle_keys(
     shingles: Shingles,
     rows: Array,
     scopes: Array,
@@ -64,18 +72,16 @@ def _deal_keys(
         minima = signatures(chunk, permutations)
         for (banding, partitions), shuffle in zip(recipe.partitions, shuffles, strict=True):
             keys = band_keys(minima, scopes[rows[some]], banding).ravel()
-            # The upper half chooses the partition, and leaves the lower to the hash table.
-            sections = (keys >> np.uint64(32)).astype(np.uint32) & np.uint32(partitions - 1)
             owners = rows[some].astype(np.int32).repeat(banding.bands)
-            shuffle.scatter(sections, {"key": keys, "row": owners})
+            shuffle.scatter(partition_of(keys, partitions), {"key": keys, "row": owners})
 
 
 def _sketch_rows(
-    task: Task, number: int, spill: Spill, wanted: Array, recipe: Recipe, plan: Plan
+    task: Task, number: int, content: Content, wanted: Array, recipe: Recipe, plan: Plan
 ) -> Array:
-    """Deal out the wanted rows' keys, and return how many shingles each row brings."""
-    [scopes] = vectors(load(task, spill.index), "scope")
-    words = spill.load_words(task)
+    """Shuffle the wanted rows' keys, and return how many shingles each row brings."""
+    [scopes] = vectors(load(task, content.index), "scope")
+    words = content.load_words(task)
     rows = np.flatnonzero(wanted & (words.counts >= recipe.ngram))
     shingles, buffer_bytes = Shingles.of(words, recipe.ngram, rows), plan.block_bytes
     with ExitStack() as stack:
@@ -84,29 +90,35 @@ def _sketch_rows(
             stack.enter_context(shuffling(task, label, buffer_bytes // len(labels)))
             for label in labels
         ]
-        _deal_keys(shingles, rows, scopes, recipe, shuffles)
-    sizes = np.zeros(spill.count, np.int64)
+        _shuffle_keys(shingles, rows, scopes, recipe, shuffles)
+    sizes = np.zeros(content.count, np.int64)
     sizes[rows] = shingles.sizes
     return sizes
 
 
-def sketch_run(
-    task: Task, item: Sequence[tuple[Spill, Chores]], recipe: Recipe, plan: Plan
+def _tokens(task: Task, content: Content, wanted: Array, reader: Reader, recipe: Recipe) -> Array:
+    if recipe.tokenizer:
+        return recipe.tokenizer.count(reader.counted(content), wanted)
+    if recipe.count_column:
+        return split(Texts.of_arrays([*reader.counted(content)])).counts
+    return content.load_words(task).word_counts
+
+
+def sketch_blocks(
+    task: Task, item: Sequence[tuple[Content, Flags]], recipe: Recipe, plan: Plan
 ) -> None:
-    """Leave `counts-N` and each banding's keys for each block of a run."""
-    with reading(task, item[0][0], plan, whole=False) as reader:
-        for number, (spill, chores) in enumerate(item):
-            with in_turn(spill.longest_bytes, plan):
-                flags = chores.read(task)
-                counted, sizes = flags & COUNT > 0, np.zeros(spill.count, np.int64)
+    """Leave `counts-N` and each banding's keys for each block of a read unit."""
+    with reading(task, plan, whole=False) as reader:
+        for number, (content, stored) in enumerate(item):
+            with in_turn(content.longest_bytes, plan):
+                flags = stored.read(task)
+                counted, (tokens, sizes) = flags & COUNT > 0, np.zeros((2, len(flags)), np.int64)
                 if recipe.partitions:
-                    sizes = _sketch_rows(task, number, spill, flags & SKETCH > 0, recipe, plan)
-                if recipe.tokenizer:
-                    tokens = recipe.tokenizer.count(reader.texts(spill), counted)
-                else:
-                    tokens = spill.load_words(task).counts
-                tokens = (tokens + recipe.extra_tokens) * counted
-                save(task, f"counts-{number}", {"tokens": tokens, "shingles": sizes})
+                    sizes = _sketch_rows(task, number, content, flags & SKETCH > 0, recipe, plan)
+                if counted.any():
+                    tokens = _tokens(task, content, counted, reader, recipe) + recipe.extra_tokens
+                save(task, f"counts-{number}", {"tokens": tokens * counted, "shingles": sizes})
+            task.advance(content.size_bytes)
 
 
 def sketch(
@@ -119,24 +131,35 @@ def sketch(
     plan: Plan,
 ) -> Sketches:
     """Every banding is cut from one signature, so a sweep sketches the corpus once."""
-    partitions = {b: plan.partitions(scanned.layout.rows * b.bands * _KEY_BYTES) for b in bandings}
+    partitions = {b: plan.partitions(scanned.layout.rows * b.bands * KEY_BYTES) for b in bandings}
     recipe = Recipe(
-        settings.ngram, settings.seed, tokenizer, settings.extra_tokens, tuple(partitions.items())
+        settings.ngram,
+        settings.seed,
+        tokenizer,
+        settings.extra_tokens,
+        bool(settings.count_column),
+        tuple(partitions.items()),
     )
-    items = [[(b.spill, copies.chores[b.number]) for b in run] for run in runs(scanned.blocks)]
+    units = read_units(scanned.blocks)
+    items = [[(block.content, copies.flags[block.number]) for block in unit] for unit in units]
+    engine.weigh("sketch", [sum(block.content.size_bytes for block in unit) for unit in units])
 
-    def warm(item: Sequence[tuple[Spill, Chores]]) -> None:
+    def warm(item: Sequence[tuple[Content, Flags]]) -> None:
         first = item[0][0]
         if first.words:
             engine.work.warm(first.words)
         if tokenizer:
             warm_rows(engine.work, first)
 
-    results = engine.run_warming("sketch", warm, sketch_run, items, recipe, plan)
+    results = engine.run_warming("sketch", warm, sketch_blocks, items, recipe, plan)
 
     def by_block(label: str) -> tuple[Stored, ...]:
         pairs = zip(items, results, strict=True)
         return tuple(done.files[f"{label}-{n}"] for item, done in pairs for n in range(len(item)))
 
-    keys = {banding: by_block(_label(banding)) for banding in partitions}
-    return Sketches(by_block("counts"), keys, partitions)
+    starts = scanned.layout.block_starts
+    keys = {
+        banding: exchange(engine, "sketch", by_block(_label(banding)), count, plan, starts)
+        for banding, count in partitions.items()
+    }
+    return Sketches(by_block("counts"), keys)

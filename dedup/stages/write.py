@@ -1,15 +1,17 @@
-"""Writes each shard's survivors."""
+"""Writes each shard's survivors, and held-out shards whole."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from sixnd.dedup import corpus
 from sixnd.dedup.kernels.arrays import Array
-from sixnd.dedup.stages.ledger.schema import KEPT
+from sixnd.dedup.stages.ledger.schema import REFERENCE
 from sixnd.dedup.stages.scan.blocks import Block, Scanned
-from sixnd.dedup.stages.scan.rows import reading, runs, warm_rows
+from sixnd.dedup.stages.scan.rows import Reader, read_units, reading, warm_rows
 from sixnd.dedup.work.engine import Engine
 from sixnd.dedup.work.outsized import in_turn
 from sixnd.dedup.work.plan import TASKS_PER_WORKER, Plan
@@ -18,33 +20,61 @@ from sixnd.dedup.work.task import Stored, Task
 
 # A shard is written by several tasks only if it would otherwise keep one worker busy for long.
 _MOST_BLOCKS = 32
+_MOST_EMPTY_SHARDS = 1024
 
-# Consecutive blocks of a shard, the file of each one's fates, and whether they are all of it.
-Part = tuple[corpus.Shard, Sequence[Block], dict[int, Stored], bool]
+
+@dataclass(frozen=True)
+class Part:
+    """What one task writes: some whole shards, or some blocks of a large one."""
+
+    shards: Sequence[tuple[corpus.Shard, int]]  # each with its rows in these blocks
+    blocks: Sequence[Block]
+    statuses: Sequence[Stored]  # for each block
+    whole: bool
 
 
 def data_name(shard: corpus.Shard) -> str:
     return f"data/{shard.name}"
 
 
+def _surviving(task: Task, part: Part) -> Array:
+    flags = [np.zeros(0, np.bool_)]
+    for block, file in zip(part.blocks, part.statuses, strict=True):
+        [settled] = read_partition(task, [file], block.number)
+        flags.append(vectors(settled, "status")[0] <= REFERENCE)
+    return np.concatenate(flags)
+
+
+def _batches(task: Task, reader: Reader, blocks: Sequence[Block]) -> Iterator[pa.RecordBatch]:
+    for block in blocks:
+        yield from (batch for _, batch in reader.batches(block.content))
+        # The output then takes the block's place, on the disk and in the page cache.
+        task.spend(*block.content.expendable)
+        task.advance(block.content.size_bytes)
+
+
+def _masked(
+    batches: Iterator[pa.RecordBatch], kept: Array
+) -> Iterator[tuple[pa.RecordBatch, Array]]:
+    """The next batches, as far as the mask reaches. No batch has rows of two shards."""
+    while len(kept):
+        batch = next(batches)
+        yield batch, kept[: len(batch)]
+        kept = kept[len(batch) :]
+
+
 def write_part(task: Task, part: Part, plan: Plan) -> None:
-    shard, blocks, fates, whole = part
-
-    def survivors() -> Iterator[tuple[pa.RecordBatch, Array]]:
-        for run in runs(blocks):
-            with reading(task, run[0].spill, plan, whole=True) as reader:
-                for block in run:
-                    [settled] = read_partition(task, [fates[block.number]], block.number)
-                    kept = vectors(settled, "fate")[0] == KEPT
-                    for batch in reader.batches(block.spill):
-                        yield batch, kept[: len(batch)]
-                        kept = kept[len(batch) :]
-                    # The output then takes the block's place, on the disk and in the page cache.
-                    task.spend(*block.spill.expendable)
-
-    longest = max((block.spill.longest_bytes for block in blocks), default=0)
-    with in_turn(longest, plan), task.create("data", data_name(shard) if whole else None) as path:
-        corpus.write(shard, survivors(), path, row_group_bytes=plan.block_bytes)
+    longest = max((block.content.longest_bytes for block in part.blocks), default=0)
+    with in_turn(longest, plan), reading(task, plan, whole=True) as reader:
+        batches, rest = _batches(task, reader, part.blocks), _surviving(task, part)
+        for number, (shard, rows) in enumerate(part.shards):
+            kept, rest = rest[:rows], rest[rows:]
+            if corpus.omits_empty(shard) and not kept.any():
+                deque(_masked(batches, kept), 0)
+                continue
+            with task.create(f"data-{number}", data_name(shard) if part.whole else None) as path:
+                corpus.write(shard, _masked(batches, kept), path, row_group_bytes=plan.block_bytes)
+        next(batches, None)
 
 
 def join_parts(task: Task, item: tuple[corpus.Shard, Sequence[Stored]]) -> None:
@@ -60,31 +90,58 @@ def join_parts(task: Task, item: tuple[corpus.Shard, Sequence[Stored]]) -> None:
         corpus.join(shard, paths(), path)
 
 
-def _parts(scanned: Scanned, fates: Sequence[Stored], workers: int) -> Iterator[Part]:
+def _groups(scanned: Scanned) -> Iterator[tuple[list[tuple[corpus.Shard, int]], list[Block]]]:
+    """The shards to write and their blocks, in the smallest groups that share no block."""
+    shards: list[tuple[corpus.Shard, int]] = []
+    blocks: list[Block] = []
+    upcoming, position, stop = iter(scanned.blocks), 0, 0  # `stop` is where the last block ends
+    for shard, rows in zip(scanned.shards, scanned.rows_of_shards(), strict=True):
+        all_empty = not rows and not blocks and len(shards) < _MOST_EMPTY_SHARDS
+        if shards and position == stop and not all_empty:
+            yield shards, blocks
+            shards, blocks = [], []
+        shards.append((shard, rows))
+        position += rows
+        while stop < position:
+            blocks.append(next(upcoming))
+            stop += blocks[-1].content.count
+    if shards:
+        yield shards, blocks
+
+
+def _parts(scanned: Scanned, statuses: Sequence[Stored], workers: int) -> Iterator[Part]:
     most = min(max(len(scanned.blocks) // (TASKS_PER_WORKER * workers), 1), _MOST_BLOCKS)
-    by_shard = {n: list(some) for n, some in groupby(scanned.blocks, lambda b: b.shard_number)}
-    for number in range(scanned.reference_shards, len(scanned.shards)):
-        parts: list[list[Block]] = [[]]
-        for run in runs(by_shard.get(number, [])):
-            if parts[-1] and len(parts[-1]) + len(run) > most:
-                parts.append([])
-            parts[-1] += run
-        for part in parts:
-            their_fates = {block.number: fates[block.number] for block in part}
-            yield scanned.shards[number], part, their_fates, len(parts) == 1
+    against = {shard for shard in scanned.shards[: scanned.reference_shards] if not shard.held_out}
+    for shards, blocks in _groups(scanned):
+        if not (shards := [each for each in shards if each[0] not in against]):
+            continue
+        shard, cut = shards[0][0], [blocks]
+        if len(shards) == 1 and corpus.joinable(shard):
+            cut = [[]]
+            for unit in read_units(blocks):
+                if cut[-1] and len(cut[-1]) + len(unit) > most:
+                    cut.append([])
+                cut[-1] += unit
+        for some in cut:
+            if len(cut) > 1:
+                shards = [(shard, sum(block.content.count for block in some))]
+            yield Part(shards, some, [statuses[block.number] for block in some], len(cut) == 1)
 
 
-def write_survivors(engine: Engine, scanned: Scanned, fates: Sequence[Stored], plan: Plan) -> None:
-    parts = list(_parts(scanned, fates, engine.workers.count))
+def write_survivors(
+    engine: Engine, scanned: Scanned, statuses: Sequence[Stored], plan: Plan
+) -> None:
+    parts = list(_parts(scanned, statuses, engine.width("write")))
 
     def warm(part: Part) -> None:
-        for block in part[1][:1]:
-            warm_rows(engine.work, block.spill)
+        for block in part.blocks[:1]:
+            warm_rows(engine.work, block.content)
 
+    engine.weigh("write", [sum(b.content.size_bytes for b in part.blocks) for part in parts])
     results = engine.run_warming("write", warm, write_part, parts, plan)
     split: dict[corpus.Shard, list[Stored]] = {}
-    for (shard, _, _, whole), done in zip(parts, results, strict=True):
-        if not whole:
-            split.setdefault(shard, []).append(done.files["data"])
+    for part, done in zip(parts, results, strict=True):
+        if not part.whole:
+            split.setdefault(part.shards[0][0], []).append(done.files["data-0"])
     if split:
         engine.run("write: join", join_parts, list(split.items()))

@@ -1,8 +1,9 @@
 """Turns a memory limit into the sizes of the pieces. No size changes the answer."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from sixnd.dedup.work.fingerprint import NOT_IN_KEY
 from sixnd.dedup.work.machine import machine_bytes
 
 # The interpreter, Arrow, Numba and a tokenizer, before any data.
@@ -11,10 +12,10 @@ WORKER_BYTES = 300_000_000
 _LEAST_WORKER_BYTES = 40_000_000
 LEAST_BYTES = FIXED_BYTES + _LEAST_WORKER_BYTES
 
-# Larger blocks are no faster, until there are so many that the sections between stages get small.
+# Larger blocks are no faster, until there are so many that the partitions between stages get small.
 _FAST_BLOCK_BYTES = 2**25
 _LARGEST_BLOCK_BYTES = 2**29
-_SECTION_BYTES = 2**17
+_PARTITION_BYTES = 2**17
 
 # Work is cut at least this finely, so that a stage does not end on one busy core.
 TASKS_PER_WORKER = 4
@@ -25,6 +26,7 @@ class Plan:
     """Everything follows from one size, so that most changes of workers or limit resume."""
 
     block_bytes: int
+    spare_bytes: int = field(default=0, metadata=NOT_IN_KEY)  # of the limit, for all the workers
 
     @property
     def batch_bytes(self) -> int:
@@ -49,13 +51,18 @@ class Plan:
         """The most that a task holds in memory of arrays that grow with the corpus."""
         return 4 * self.block_bytes
 
+    @property
+    def whole_arena_bytes(self) -> int:
+        """The same for a task that runs alone. Its mapped pages take up to half as much again."""
+        return max(self.spare_bytes * 5 // 8, self.arena_bytes)
+
     def partitions(self, total_bytes: int) -> int:
         """A power of two, so that a few more rows seldom change it."""
         return 1 << (max(math.ceil(total_bytes / self.block_bytes), 1) - 1).bit_length()
 
 
 def _wanted_block_bytes(corpus_bytes: int) -> int:
-    wanted = max(_FAST_BLOCK_BYTES, math.isqrt(corpus_bytes * _SECTION_BYTES))
+    wanted = max(_FAST_BLOCK_BYTES, math.isqrt(corpus_bytes * _PARTITION_BYTES))
     return min(1 << wanted.bit_length() - 1, _LARGEST_BLOCK_BYTES)
 
 
@@ -72,4 +79,5 @@ def affordable_workers(workers: int, memory_limit: int) -> int:
 def plan_for(memory_limit: int, workers: int, corpus_bytes: int) -> Plan:
     """Size the pieces for a process that runs `workers` tasks at once."""
     share = max((memory_limit - FIXED_BYTES) // workers, _LEAST_WORKER_BYTES)
-    return Plan(min(1 << (share // 8).bit_length() - 1, _wanted_block_bytes(corpus_bytes)))
+    block_bytes = min(1 << (share // 8).bit_length() - 1, _wanted_block_bytes(corpus_bytes))
+    return Plan(block_bytes, share * workers)

@@ -1,27 +1,43 @@
-"""The shuffle: how one stage passes rows to the next, in files cut into numbered partitions.
+"""The shuffle's files: how one stage passes rows to the next, cut into numbered partitions.
 
-Each is an ordinary Arrow IPC stream. After its end comes an index, so that a partition takes two
-ranged reads: the schema again, then int64s. Those are each batch's partition, each batch's offset
-and the last one's end, and the schema's size, the number of batches and the format version.
+A file with any rows is an ordinary Arrow IPC stream. After its end comes an index, so that a
+partition takes two ranged reads: the schema again, then int64s. Those are five for each stretch of
+rows of one partition (see `_PARTITION`), then the schema's size and the number of stretches.
 """
 
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from sixnd.dedup.kernels.arrays import Array, from_numpy, record_batch, to_numpy
-from sixnd.dedup.work.task import FORMAT, Stored, Task
+from sixnd.dedup.work.task import Stored, Task
 
 Columns = dict[str, Array | pa.Array]
 
-_ENDING = struct.Struct("<qqq")
+# A stretch's partition, the bytes of the file that its batch takes, and its rows in that batch.
+_PARTITION, _START, _STOP, _FIRST_ROW, _ROWS = range(5)
+_ENDING = struct.Struct("<qq")
 _USUAL_INDEX_BYTES = 2**14
+# Smaller stretches share a batch, so that writing costs by the byte and not by the partition.
+_LEAST_BATCH_BYTES = 2**14
+_READ_BYTES = 2**21
 _READING = pa.ipc.IpcReadOptions(use_threads=False)
 _WRITING = pa.ipc.IpcWriteOptions(use_threads=False)
+
+
+def _batch(columns: Columns | pa.RecordBatch) -> pa.RecordBatch:
+    return record_batch(columns) if isinstance(columns, dict) else columns
+
+
+def _edges(*keys: Array) -> Array:
+    """Where each run of rows with equal keys starts, and where the last ends."""
+    changes = np.any([key[1:] != key[:-1] for key in keys], axis=0)
+    return np.concatenate([[0], np.flatnonzero(changes) + 1, [len(keys[0])]])
 
 
 class Shuffle:
@@ -32,31 +48,40 @@ class Shuffle:
         self._buffer_bytes = buffer_bytes
         self._writer: pa.ipc.RecordBatchStreamWriter | None = None
         self._schema = b""
-        self._offsets: list[int] = []
-        self._partitions: list[int] = []
+        self._stretches = [np.zeros((0, 5), "<i8")]
         self._waiting: list[tuple[Array, pa.RecordBatch]] = []
         self._waiting_bytes = 0
 
-    def put(self, partition: int, batch: pa.RecordBatch) -> None:
-        """Add rows that all belong to one partition."""
+    def _write(self, batch: pa.RecordBatch) -> tuple[int, int]:
         if self._writer is None:
             self._schema = batch.schema.serialize().to_pybytes()
             self._writer = pa.ipc.new_stream(self._sink, batch.schema, options=_WRITING)
-            self._offsets.append(len(self._schema))
+        start = self._sink.tell() or len(self._schema)  # the first batch brings the schema
         self._writer.write_batch(batch)
-        self._offsets.append(self._sink.tell())
-        self._partitions.append(partition)
+        return start, self._sink.tell()
+
+    def put(self, partition: int, batch: pa.RecordBatch) -> None:
+        """Add rows that all belong to one partition."""
+        self._stretches.append(np.array([[partition, *self._write(batch), 0, len(batch)]], "<i8"))
 
     def put_sorted(self, partitions: Array, batch: pa.RecordBatch) -> None:
         """Add rows whose partitions do not fall."""
-        edges = [0, *(np.flatnonzero(np.diff(partitions)) + 1).tolist()]
-        for start, stop in zip(edges, [*edges[1:], len(partitions)], strict=True):
-            self.put(int(partitions[start]), batch.slice(start, stop - start))
+        if not len(batch):
+            return
+        edges = _edges(partitions)
+        starts, sizes = edges[:-1], np.diff(edges)
+        least = max(_LEAST_BATCH_BYTES * len(batch) // max(batch.nbytes, 1), 1)
+        groups = _edges(starts // least, np.cumsum(sizes >= least))
+        bounds, members = edges[groups], np.diff(groups)
+        places = [self._write(batch[start:stop]) for start, stop in pairwise(bounds.tolist())]
+        first_rows = starts - bounds[:-1].repeat(members)
+        columns = partitions[starts].astype("<i8"), np.repeat(places, members, 0), first_rows, sizes
+        self._stretches.append(np.column_stack(columns))
 
-    def scatter(self, partitions: Array, columns: Columns) -> None:
+    def scatter(self, partitions: Array, columns: Columns | pa.RecordBatch) -> None:
         """Add rows, each to its own partition. The caller leaves the arrays unchanged."""
         if len(partitions):
-            batch = record_batch(columns)
+            batch = _batch(columns)
             self._waiting.append((partitions, batch))
             self._waiting_bytes += batch.nbytes + 16 * len(partitions)
             if self._waiting_bytes >= self._buffer_bytes:
@@ -75,10 +100,11 @@ class Shuffle:
 
     def close(self) -> None:
         self._flush()
-        (self._writer or pa.ipc.new_stream(self._sink, pa.schema([]))).close()
-        index = np.array([*self._partitions, *(self._offsets or [0])], "<i8").tobytes()
-        ending = _ENDING.pack(len(self._schema), len(self._partitions), FORMAT)
-        self._sink.write(self._schema + index + ending)
+        if self._writer:
+            self._writer.close()
+        index = np.concatenate(self._stretches)
+        ending = _ENDING.pack(len(self._schema), len(index))
+        self._sink.write(self._schema + index.tobytes() + ending)
 
 
 @contextmanager
@@ -91,26 +117,51 @@ def shuffling(task: Task, label: str, buffer_bytes: int = 0) -> Iterator[Shuffle
         sink.close()
 
 
+def has_rows(file: Stored) -> bool:
+    return file.size > _ENDING.size
+
+
 @lru_cache(maxsize=64)
 def _schema(serialized: bytes) -> pa.Schema:
     return pa.ipc.read_schema(pa.py_buffer(serialized))
 
 
+def read_partitions(
+    task: Task, file: Stored, numbers: range
+) -> Iterator[tuple[Array, Array, pa.RecordBatch]]:
+    """Yield a file's rows of these partitions: which partitions, the rows of each, and a batch."""
+    task.check()
+    with task.work.scratch.ranges(file.name) as read:
+        tail = read(max(file.size - _USUAL_INDEX_BYTES, 0), file.size)
+        schema_bytes, count = _ENDING.unpack(tail[-_ENDING.size :])
+        index_bytes = 40 * count + _ENDING.size
+        if schema_bytes + index_bytes > len(tail):
+            tail = read(file.size - schema_bytes - index_bytes, file.size)
+        index = np.frombuffer(tail, "<i8", 5 * count, len(tail) - index_bytes).reshape(-1, 5)
+        partitions = index[:, _PARTITION]
+        index = index[(partitions >= numbers.start) & (partitions < numbers.stop)]
+        if not len(index):
+            return
+        schema = _schema(tail[-index_bytes - schema_bytes : -index_bytes])
+        # Batches that lie end to end are read together.
+        starts, stops = index[:, _START], index[:, _STOP]
+        gaps = np.cumsum(starts > np.concatenate([starts[:1], stops[:-1]]))
+        for first, last in pairwise(_edges(gaps, starts // _READ_BYTES).tolist()):
+            some, offset = index[first:last], int(starts[first])
+            content = pa.py_buffer(read(offset, int(stops[last - 1])))
+            for start, stop in pairwise(_edges(some[:, _START]).tolist()):
+                stretches = some[start:stop]
+                at, row = stretches[0, [_START, _FIRST_ROW]].tolist()
+                batch = pa.ipc.read_record_batch(content.slice(at - offset), schema)
+                rows = stretches[:, _ROWS]
+                yield stretches[:, _PARTITION], rows, batch.slice(row, int(rows.sum()))
+
+
 def read_partition(task: Task, files: Iterable[Stored], number: int) -> Iterator[pa.RecordBatch]:
-    """Yield one partition of each file in turn."""
+    """Yield one partition of each file in turn. For many files, see `exchange`."""
     for file in files:
-        task.check()
-        with task.work.scratch.ranges(file.name) as read:
-            tail = read(max(file.size - _USUAL_INDEX_BYTES, 0), file.size)
-            schema_bytes, count, _ = _ENDING.unpack(tail[-_ENDING.size :])
-            index_bytes = 16 * count + 8 + _ENDING.size
-            if schema_bytes + index_bytes > len(tail):
-                tail = read(file.size - schema_bytes - index_bytes, file.size)
-            index = np.frombuffer(tail, "<i8", 2 * count + 1, len(tail) - index_bytes)
-            for batch in (index[:count] == number).nonzero()[0].tolist():
-                schema = _schema(tail[-index_bytes - schema_bytes : -index_bytes])
-                message = read(*index[count + batch : count + batch + 2].tolist())
-                yield pa.ipc.read_record_batch(pa.py_buffer(message), schema)
+        for _, _, batch in read_partitions(task, file, range(number, number + 1)):
+            yield batch
 
 
 def in_bulk(batches: Iterable[pa.RecordBatch], size_bytes: int) -> Iterator[pa.RecordBatch]:
@@ -118,18 +169,12 @@ def in_bulk(batches: Iterable[pa.RecordBatch], size_bytes: int) -> Iterator[pa.R
     waiting, waiting_bytes = [], 0
     for batch in batches:
         waiting.append(batch)
-        waiting_bytes += batch.get_total_buffer_size()
+        waiting_bytes += batch.nbytes
         if waiting_bytes >= size_bytes:
             yield pa.concat_batches(waiting)
             waiting, waiting_bytes = [], 0
     if waiting:
         yield pa.concat_batches(waiting)
-
-
-def whole_partition(task: Task, files: Iterable[Stored], number: int) -> pa.RecordBatch | None:
-    """Return one partition of all the files as one batch, or None if it has no rows."""
-    batches = list(read_partition(task, files, number))
-    return pa.concat_batches(batches) if batches else None
 
 
 def vectors(batch: pa.RecordBatch, *names: str) -> list[Array]:
@@ -141,9 +186,9 @@ def joined(batches: Sequence[pa.RecordBatch], *names: str) -> list[Array]:
     return [np.concatenate([to_numpy(batch.column(name)) for batch in batches]) for name in names]
 
 
-def save(task: Task, label: str, columns: Columns) -> None:
+def save(task: Task, label: str, columns: Columns | pa.RecordBatch) -> None:
     """Store a small table that is always read whole."""
-    batch = record_batch(columns).replace_schema_metadata({"format": str(FORMAT)})
+    batch = _batch(columns)
     with task.create(label) as path, pa.OSFile(path, "wb") as file:
         sink = pa.BufferedOutputStream(file, 2**17)
         with pa.ipc.new_stream(sink, batch.schema, options=_WRITING) as writer:

@@ -21,6 +21,11 @@ def pieces_of(block_bytes):
     return mock.patch("sixnd.dedup.work.plan.plan_for", return_value=Plan(block_bytes))
 
 
+def crowded_from(rows):
+    """Buckets of more rows than this, and than --bucket-limit, count as crowded."""
+    return mock.patch("sixnd.dedup.stages.candidates.terms._WHOLE_BUCKET_ROWS", rows)
+
+
 def run(inputs, out=None, *, block_bytes=None, progress=None, client=None, **options):
     settings = DedupSettings(**{"tokenizer": "words"} | options)
     with pieces_of(block_bytes):

@@ -33,8 +33,8 @@ def words_of(text):
     return words
 
 
-def shingles_of(text, ngram):
-    words = words_of(text)
+def shingles_of(text, ngram, split=words_of):
+    words = split(text)
     return {tuple(words[start : start + ngram]) for start in range(len(words) - ngram + 1)}
 
 
@@ -57,13 +57,15 @@ def ranked(rows, keep):
     return sorted(valued, key=value, reverse=not keep.startswith("min")) + unvalued
 
 
-def removals(rows, references=(), *, ngram=3, threshold=0.8, keep="first", within=None):
+def removals(
+    rows, references=(), *, ngram=3, threshold=0.8, keep="first", within=None, split=words_of
+):
     """Map each removed row's id to its reason, its twin's id and their similarity."""
     kept, seen, removed = [], set(), {}
     for number, row in enumerate([*references, *ranked(rows, keep)]):
         if row["text"] is None:
             continue
-        scope, shingles = row[within] if within else None, shingles_of(row["text"], ngram)
+        scope, shingles = row[within] if within else None, shingles_of(row["text"], ngram, split)
         peers = [(other, theirs) for other, its, theirs in kept if its == scope]
         twins = [(other["id"], 1.0) for other, _ in peers if other["text"] == row["text"]]
         scored = ((other["id"], jaccard(shingles, theirs)) for other, theirs in peers)
@@ -74,6 +76,24 @@ def removals(rows, references=(), *, ngram=3, threshold=0.8, keep="first", withi
             kept.append((row, scope, shingles))
         seen.add((scope, row["text"]))
     return removed
+
+
+def chains(rows, *, ngram=3, threshold=0.8):
+    """Under --transitive: map each removed row's id to that of the first row of its chain."""
+    clusters = []
+    for row in (row for row in rows if row["text"] is not None):
+        member = row["id"], row["text"], shingles_of(row["text"], ngram)
+        touching = [
+            cluster
+            for cluster in clusters
+            if any(t == member[1] or jaccard(s, member[2]) >= threshold for _, t, s in cluster)
+        ]
+        if not touching:
+            clusters.append([member])
+            continue
+        touching[0] += [*(each for cluster in touching[1:] for each in cluster), member]
+        clusters = [cluster for cluster in clusters if cluster not in touching[1:]]
+    return {name: cluster[0][0] for cluster in clusters for name, _, _ in cluster[1:]}
 
 
 def tokens_of(rows):

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sixnd.dedup.reasons import Tally
 from tests.dedup import reference
 from tests.dedup.harness import EXHAUSTIVE, answer, run
 from tests.dedup.reference import Answer, mixed_rows, read_rows, write_shards
@@ -96,9 +97,9 @@ def test_totals_and_removal_table_account_for_every_row(tmp_path, rows):
         write_shards(tmp_path / "in", rows, 4), tmp_path / "out", extra_tokens=2, **EXHAUSTIVE
     )
     removed = reference.removals(rows)
-    by_fate = {
-        fate: [row for row in rows if removed.get(row["id"], ["kept"])[0] == fate]
-        for fate in ("exact", "near", "kept")
+    by_status = {
+        status: [row for row in rows if removed.get(row["id"], ["kept"])[0] == status]
+        for status in ("benchmark", "exact", "near", "cut", "kept")
     } | {"input": rows}
 
     def tokens(some):
@@ -106,11 +107,10 @@ def test_totals_and_removal_table_account_for_every_row(tmp_path, rows):
 
     nulls = sum(row["text"] is None for row in rows)
     assert nulls
-    assert asdict(result.documents) == {f: len(some) for f, some in by_fate.items()} | {
-        "null": nulls
-    }
-    assert asdict(result.tokens) == {fate: tokens(some) for fate, some in by_fate.items()}
-    assert result.bytes.kept == sum(len(row["text"] or "") for row in by_fate["kept"])
+    counts = {status: len(some) for status, some in by_status.items()}
+    assert asdict(result.documents) == counts | {"null": nulls, "skipped": 0}
+    assert asdict(result.tokens) == {status: tokens(some) for status, some in by_status.items()}
+    assert result.bytes.kept == sum(len(row["text"] or "") for row in by_status["kept"])
 
     def row_at(shard, row):
         return rows[int(shard[:3]) * 125 + row]
@@ -132,6 +132,11 @@ def test_a_sweep_gives_what_a_run_at_each_threshold_would(tmp_path, rows):
         for threshold, each in zip(thresholds, expected, strict=True)
     ]
     assert result.tokens.kept == expected[2].tokens
+    for point, each in zip(result.sweep, expected, strict=True):
+        near = [score for reason, _, score in each.removed.values() if reason == "near"]
+        assert point.pairs[0].jaccard == min(near)
+        for pair in point.pairs:
+            assert each.removed[pair.removed.id] == ("near", pair.kept.id, pair.jaccard)
     assert [stage.name for stage in result.stages].count("sketch") == 1
 
 
@@ -156,4 +161,4 @@ def test_a_copy_of_a_reference_row_has_its_tokens_counted(tmp_path):
     reference.write_texts(tmp_path / "held-out", ["one two three", "never repeated"])
     reference.write_texts(tmp_path / "in", ["one two three", "four five"])
     result = run(tmp_path / "in", against=tmp_path / "held-out")
-    assert asdict(result.tokens) == {"input": 5, "exact": 3, "near": 0, "kept": 2}
+    assert result.tokens == Tally(input=5, exact=3, near=0, kept=2)

@@ -11,17 +11,26 @@ from sixnd.dedup import Progress
 from sixnd.dedup.errors import DedupError
 from sixnd.dedup.stages.verify import gather
 from sixnd.dedup.storage.folder import Folder
-from tests.dedup.harness import answer, loopback_cluster, run
+from tests.dedup.harness import answer, crowded_from, loopback_cluster, run
 from tests.dedup.reference import Answer, mixed_rows, prose, read_rows, write_shards
 
-# The low limit is reached, so the comparison shows that the bound is repeatable too.
+# With `small_buckets` the low limit is reached, so the bound is shown to be repeatable too.
 OPTIONS = {"bucket_limit": 2, "group_by": "crawl"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_buckets():
+    with crowded_from(2):
+        yield
 
 
 @pytest.fixture(scope="module")
 def rows():
     pages = [f"{prose(60, 0)} {prose(9, page)}" for page in range(60)]
-    templated = [{"id": page[-6:], "text": page, "crawl": None, "score": 0} for page in pages]
+    pages += [" ".join(prose(12, (page >> n & 3) + 4 * n) for n in (0, 2, 4)) for page in range(64)]
+    templated = [
+        {"id": f"page-{n}", "text": page, "crawl": None, "score": 0} for n, page in enumerate(pages)
+    ]
     return mixed_rows(500, seed=5) + templated
 
 
@@ -66,7 +75,7 @@ def test_workers_and_memory(tmp_path, corpus, baseline, how):
 
 
 @pytest.mark.parametrize("visit_shingles", [0, 10**9])
-def test_sets_built_in_place_or_dealt(tmp_path, corpus, baseline, monkeypatch, visit_shingles):
+def test_sets_built_in_place_or_shuffled(tmp_path, corpus, baseline, monkeypatch, visit_shingles):
     monkeypatch.setattr(gather, "_VISIT_SHINGLES", visit_shingles)
     result = run(corpus, tmp_path, block_bytes=2**16, workers=2, **OPTIONS)
     assert everything(tmp_path, result) == everything(*baseline)

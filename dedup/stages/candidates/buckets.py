@@ -1,17 +1,19 @@
-"""A bucket is the texts that share a band key. Only buckets of two or more are kept."""
+"""A bucket is the rows that share a key. Only buckets of two or more are kept."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
 
 from sixnd.dedup.kernels.arrays import Array, pooled, record_batch
 from sixnd.dedup.kernels.intrinsics import prefetch
 from sixnd.dedup.kernels.jit import kernel
+from sixnd.dedup.stages.candidates.memberships import CAPPED, LARGE, LONG, PREFIX
+from sixnd.dedup.stages.candidates.terms import Terms
 from sixnd.dedup.stages.scan.blocks import Layout
+from sixnd.dedup.work.exchange import Partition
 from sixnd.dedup.work.plan import Plan
 from sixnd.dedup.work.shuffle import in_bulk, read_partition, shuffling, vectors
-from sixnd.dedup.work.task import Facts, Stored, Task
+from sixnd.dedup.work.task import Facts, Task
 
 _USED, _BUCKETS = range(2)
 _AHEAD = 16  # keys whose slots are on their way to the cache
@@ -19,11 +21,14 @@ _AHEAD = 16  # keys whose slots are on their way to the cache
 
 @kernel("uint64[] int64[] int64[][]! int64[]! int64[]! int64[]!")
 def _fill(
-    keys: Array, positions: Array, table: Array, totals: Array, members: Array, buckets: Array
+    keys: Array, entries: Array, table: Array, totals: Array, members: Array, buckets: Array
 ) -> int:
     """Add keys to the table, list the memberships that they reveal, and return how many.
 
-    A slot holds a key and 0 if free, its one text's position + 1, or its bucket's number inverted.
+    An entry is any number from 0 that stands for a row. `table` has a power of two of slots, and
+    room for every key. A slot holds a key and 0 if free, its one entry + 1, or its bucket's number
+    inverted. `totals` counts the slots in use and the buckets. `members` and `buckets` have room
+    for two memberships a key.
     """
     mask, found = len(table) - 1, 0
     for index in range(len(keys)):
@@ -34,7 +39,7 @@ def _fill(
             slot = np.uint64((np.int64(slot) + 1) & mask)
         state = table[slot, 1]
         if state == 0:
-            table[slot, 0], table[slot, 1] = key, positions[index] + 1
+            table[slot, 0], table[slot, 1] = key, entries[index] + 1
             totals[_USED] += 1
             continue
         if state > 0:
@@ -42,18 +47,9 @@ def _fill(
             found += 1
             state = table[slot, 1] = ~totals[_BUCKETS]
             totals[_BUCKETS] += 1
-        members[found], buckets[found] = positions[index], ~state
+        members[found], buckets[found] = entries[index], ~state
         found += 1
     return found
-
-
-def _keys(
-    task: Task, partition: int, keys: Sequence[Stored], layout: Layout
-) -> Iterator[pa.RecordBatch]:
-    for file, start in zip(keys, layout.block_starts, strict=True):
-        for batch in read_partition(task, [file], partition):
-            [rows] = vectors(batch, "row")
-            yield record_batch({"key": batch.column("key"), "position": rows + np.int64(start)})
 
 
 def _with_room(table: Array, used: int, more: int) -> Array:
@@ -67,21 +63,56 @@ def _with_room(table: Array, used: int, more: int) -> Array:
     return larger
 
 
-def fill_buckets(
-    task: Task, partition: int, keys: Sequence[Stored], expected: int, layout: Layout, plan: Plan
-) -> Facts:
-    """Leave `position` and `bucket` for each membership. Memory follows the distinct keys, so a
-    bucket may be of any size."""
+def _find_members(task: Task, keys: Partition, expected: int, plan: Plan) -> tuple[Array, bool]:
+    """Leave each `entry`, which is twice a position plus `long`, with its `bucket`. Return the
+    buckets' keys, and whether they are prefixes. Memory follows the distinct keys, so a bucket may
+    be of any size."""
     table = pooled(2 << (3 * expected // 2).bit_length(), np.int64).reshape(-1, 2)
     table.fill(0)
-    totals = np.zeros(2, np.int64)
+    totals, prefixes = np.zeros(2, np.int64), False
     with shuffling(task, "members") as shuffle:
-        for batch in in_bulk(_keys(task, partition, keys, layout), plan.batch_bytes):
+        for batch in in_bulk(keys.read(task), plan.batch_bytes):
             table = _with_room(table, int(totals[_USED]), len(batch))
             members, buckets = pooled(4 * len(batch), np.int64).reshape(2, -1)
             key, positions = vectors(batch, "key", "position")
-            if found := _fill(key, positions, table, totals, members, buckets):
-                shuffle.put(
-                    0, record_batch({"position": members[:found], "bucket": buckets[:found]})
-                )
-    return {"buckets": int(totals[_BUCKETS])}
+            entries = 2 * positions
+            if prefixes := "long" in batch.schema.names:
+                entries += vectors(batch, "long")[0]
+            if found := _fill(key, entries, table, totals, members, buckets):
+                shuffle.put(0, record_batch({"entry": members[:found], "bucket": buckets[:found]}))
+    names, (named, states) = np.empty(totals[_BUCKETS], np.uint64), table[table[:, 1] < 0].T
+    names[~states] = named
+    return names, prefixes
+
+
+def fill_buckets(
+    task: Task, keys: Partition, expected: int, terms: Terms, layout: Layout, plan: Plan
+) -> Facts:
+    """Leave the memberships by range, and say whether any bucket is large."""
+    names, prefixes = _find_members(task, keys, expected, plan)
+
+    def members() -> Iterator[tuple[Array, Array, Array]]:
+        for batch in read_partition(task, [task.files["members"]], 0):
+            entries, buckets = vectors(batch, "entry", "bucket")
+            yield entries >> 1, entries & 1, buckets
+
+    sizes, longs, leaders = np.zeros((3, len(names)), np.int64)
+    for positions, long, buckets in members():
+        np.add.at(sizes, buckets, 1)
+        np.add.at(longs, buckets, long)
+        leaders[buckets] = positions
+    large = sizes > terms.whole_rows
+    if prefixes:  # a pair needs a short prefix, so those bound the work
+        kinds = PREFIX | large * LARGE | (sizes - longs > terms.whole_rows) * CAPPED
+    else:
+        kinds = large * (LARGE if terms.by_rule else LARGE | CAPPED)
+
+    with shuffling(task, "memberships", plan.block_bytes) as shuffle:
+        for positions, long, buckets in members():
+            if prefixes:
+                useful = (sizes > longs)[buckets]
+                positions, long, buckets = positions[useful], long[useful], buckets[useful]
+            kind = (kinds[buckets] | long * LONG).astype(np.uint8)
+            rows = {"position": positions, "key": names[buckets], "leader": leaders[buckets]}
+            shuffle.scatter(layout.range_of(positions), {**rows, "kind": kind})
+    return {"large": bool(large.any())}

@@ -7,45 +7,41 @@ import numpy as np
 import xxhash
 
 from sixnd.dedup.kernels.arrays import Array, record_batch
+from sixnd.dedup.stages.dropped import Dropped, within
 from sixnd.dedup.stages.exact.ranks import Ranks, ranks_of
-from sixnd.dedup.stages.scan.blocks import NULL_SIZE, Layout, Scanned, Span
+from sixnd.dedup.stages.scan.blocks import NULL_SIZE, Layout, RowRange, Scanned
 from sixnd.dedup.work.engine import Engine, files
+from sixnd.dedup.work.exchange import Partition, exchange
+from sixnd.dedup.work.fingerprint import NOT_IN_KEY
 from sixnd.dedup.work.plan import Plan
-from sixnd.dedup.work.shuffle import (
-    Columns,
-    joined,
-    load,
-    read_partition,
-    save,
-    shuffling,
-    vectors,
-    whole_partition,
-)
+from sixnd.dedup.work.shuffle import joined, load, read_partition, save, shuffling, vectors
 from sixnd.dedup.work.task import Facts, Stored, Task
 
 # What the sketch stage has to do for a row.
 SKETCH, COUNT = 1, 2
 
 _ROW_BYTES = 128
+# In place of its original, a row that is compared with none has one of these.
+_NO_TEXT, _DROPPED = -1, -2
 
 
 @dataclass(frozen=True)
-class Chores:
-    """A block's SKETCH and COUNT flags. Only they enter a fingerprint, and not where they lie."""
+class Flags:
+    """A block's SKETCH and COUNT flags."""
 
-    file: Stored = field(repr=False)
-    block: int = field(repr=False)
+    file: Stored = field(metadata=NOT_IN_KEY)
+    block: int = field(metadata=NOT_IN_KEY)
     checksum: str
 
     def read(self, task: Task) -> Array:
         [batch] = read_partition(task, [self.file], self.block)
-        return vectors(batch, "chore")[0]
+        return vectors(batch, "flags")[0]
 
 
 @dataclass(frozen=True)
 class Copies:
-    chores: tuple[Chores, ...]  # for each block
-    originals: tuple[Stored, ...]  # input copies and their originals, by the original's span
+    flags: tuple[Flags, ...]  # for each block
+    originals: tuple[Stored, ...]  # for each range, the `position` and `original` of input copies
 
 
 def originals_among(high: Array, low: Array, ranks: Array) -> Array:
@@ -63,25 +59,32 @@ def originals_among(high: Array, low: Array, ranks: Array) -> Array:
     return originals
 
 
-def deal_digests(task: Task, span: Span, ranks: Ranks, partitions: int) -> None:
+def shuffle_digests(
+    task: Task, item: tuple[RowRange, Ranks, Sequence[Dropped]], partitions: int
+) -> None:
     """Send on each distinct digest once, so that a million copies make no partition large."""
-    high, low, sizes = joined(span.indexes(task), "high", "low", "size")
-    rank = np.concatenate([ranks_of(task, ranks, block) for block in span.blocks])
-    rows = np.flatnonzero(sizes != NULL_SIZE)
-    nearby = np.full(len(sizes), -1)
+    row_range, ranks, dropped = item
+    high, low, sizes = joined(row_range.indexes(task), "high", "low", "size")
+    pairs = zip(ranks, row_range.blocks, strict=True)
+    rank = np.concatenate([ranks_of(task, *pair) for pair in pairs])
+    nearby = np.where(sizes == NULL_SIZE, _NO_TEXT, 0)
+    for each in dropped:
+        for rows, _, _ in each.read(task, row_range):
+            nearby[rows] = _DROPPED
+    rows = np.flatnonzero(nearby == 0)
     nearby[rows] = rows[originals_among(high[rows], low[rows], rank[rows])]
     save(task, "nearby", {"original": nearby})
     rows = rows[nearby[rows] == rows]
     digests = {"high": high[rows], "low": low[rows], "rank": rank[rows]}
     with shuffling(task, "digests") as shuffle:
         shuffle.scatter(
-            low[rows] % np.uint64(partitions), {**digests, "position": rows + span.start}
+            low[rows] % np.uint64(partitions), {**digests, "position": rows + row_range.start}
         )
 
 
-def match_digests(task: Task, partition: int, digests: Sequence[Stored], layout: Layout) -> None:
+def match_digests(task: Task, digests: Partition, layout: Layout) -> None:
     with shuffling(task, "matches") as shuffle:
-        if rows := whole_partition(task, digests, partition):
+        if rows := digests.whole(task):
             high, low, rank, positions = vectors(rows, "high", "low", "rank", "position")
             originals = positions[originals_among(high, low, rank)]
             copied = originals != positions
@@ -92,47 +95,53 @@ def match_digests(task: Task, partition: int, digests: Sequence[Stored], layout:
             wanted = np.unique(originals[(originals < boundary) & (positions >= boundary)])
             positions, originals = np.append(positions, wanted), np.append(originals, wanted)
             shuffle.scatter(
-                layout.span_of(positions), {"position": positions, "original": originals}
+                layout.range_of(positions), {"position": positions, "original": originals}
             )
 
 
-def mark_copies(
-    task: Task, item: tuple[Span, Stored], matches: Sequence[Stored], layout: Layout
-) -> Facts:
-    span, nearby_file = item
+def mark_copies(task: Task, item: tuple[RowRange, Stored, Partition], layout: Layout) -> Facts:
+    row_range, nearby_file, matches = item
     [nearby] = vectors(load(task, nearby_file), "original")
-    positions, originals = span.positions, span.positions
+    positions, originals, start = row_range.positions, row_range.positions, row_range.start
     is_input = positions >= layout.reference_rows
-    counted = is_input.copy()
-    for batch in read_partition(task, matches, span.number):
+    wanted = is_input.copy()
+    for batch in matches.read(task):
         matched, original = vectors(batch, "position", "original")
-        originals[matched - span.start] = original
-        counted[matched[matched == original] - span.start] = True
-    has_text = nearby >= 0
-    originals = np.where(has_text, originals[nearby], positions)
-    first, copied = has_text & (originals == positions), is_input & (originals != positions)
-    with shuffling(task, "originals") as shuffle:
-        rows: Columns = {"position": positions[copied], "original": originals[copied]}
-        shuffle.scatter(layout.span_of(originals[copied]), rows)
+        originals[matched - start] = original
+        wanted[matched[matched == original] - start] = True
+    compared = nearby >= 0
+    originals[compared] = originals[nearby[compared]]
+    first, copied = compared & (originals == positions), is_input & (originals != positions)
+    save(task, "originals", {"position": positions[copied], "original": originals[copied]})
 
-    chores = first * np.uint8(SKETCH) | (first & counted) * np.uint8(COUNT)
-    with shuffling(task, "chores") as shuffle:
-        for block, some in span.split(chores):
-            shuffle.put(block.number, record_batch({"chore": some}))
-    return {"checksums": [xxhash.xxh3_128_hexdigest(some.data) for _, some in span.split(chores)]}
+    # A copy has its original's tokens, unless they are counted on another column.
+    counted = first & wanted | (nearby == _DROPPED)
+    indexes = row_range.indexes(task)
+    if all("counted_size" in index.schema.names for index in indexes):
+        counted = is_input & (joined(indexes, "counted_size")[0] != NULL_SIZE)
+    by_block = [*row_range.split(first * np.uint8(SKETCH) | counted * np.uint8(COUNT))]
+    with shuffling(task, "flags") as shuffle:
+        for block, some in by_block:
+            shuffle.put(block.number, record_batch({"flags": some}))
+    return {"checksums": [xxhash.xxh3_128_hexdigest(some.data) for _, some in by_block]}
 
 
-def find_copies(engine: Engine, scanned: Scanned, ranks: Ranks, plan: Plan) -> Copies:
-    spans, layout = scanned.spans, scanned.layout
+def find_copies(
+    engine: Engine, scanned: Scanned, ranks: Ranks, dropped: Sequence[Dropped], plan: Plan
+) -> Copies:
+    """Rows that are `dropped` already take no part, so are nobody's original or twin."""
+    ranges, layout = scanned.ranges, scanned.layout
     partitions = plan.partitions(layout.rows * _ROW_BYTES)
-    dealt = engine.run("exact: deal", deal_digests, spans, ranks, partitions)
-    digests = files(dealt, "digests")
-    matched = engine.run("exact: match", match_digests, range(partitions), digests, layout)
-    items = list(zip(spans, files(dealt, "nearby"), strict=True))
-    marked = engine.run("exact: mark", mark_copies, items, files(matched, "matches"), layout)
-    chores = tuple(
-        Chores(done.files["chores"], block.number, checksum)
-        for span, done in zip(spans, marked, strict=True)
-        for block, checksum in zip(span.blocks, done.facts["checksums"], strict=True)
+    items = [(each, each.pick(ranks), within(dropped, each)) for each in ranges]
+    sent = engine.run("exact: shuffle", shuffle_digests, items, partitions)
+    digests = exchange(engine, "exact", files(sent, "digests"), partitions, plan)
+    matched = engine.run("exact: match", match_digests, digests, layout)
+    matches = exchange(engine, "exact", files(matched, "matches"), len(ranges), plan)
+    joins = list(zip(ranges, files(sent, "nearby"), matches, strict=True))
+    marked = engine.run("exact: mark", mark_copies, joins, layout)
+    flags = tuple(
+        Flags(done.files["flags"], block.number, checksum)
+        for row_range, done in zip(ranges, marked, strict=True)
+        for block, checksum in zip(row_range.blocks, done.facts["checksums"], strict=True)
     )
-    return Copies(chores, files(marked, "originals"))
+    return Copies(flags, files(marked, "originals"))

@@ -1,18 +1,25 @@
-"""The account of every row that a run keeps, from which the report's findings are drawn."""
-
-from dataclasses import dataclass
+"""The ledger has a line for every row. The report's findings are drawn from it."""
 
 import pyarrow as pa
 
-KEPT, EXACT, NEAR, REFERENCE = range(4)
+from sixnd.dedup.reasons import REASONS, Reason
+
+# A row's status is one of these, or the reason for which it was removed.
+KEPT, REFERENCE = range(2)
+STATUSES = 2 + len(REASONS)
+
+
+def status_of(reason: Reason) -> int:
+    return 2 + REASONS.index(reason)
+
 
 LEDGER = pa.schema(
     [
-        # Rises in corpus order, reference rows first. Its value depends on how the corpus was cut.
+        # Counts all rows in corpus order, reference and held-out rows first.
         ("position", pa.int64()),
-        ("fate", pa.int8()),
+        ("status", pa.int8()),
         ("tokens", pa.int64()),
-        # For a removed row, its surviving twin's position and their similarity; else -1 and 0.
+        # The position of its surviving twin, and their similarity; else -1 and 0.
         ("twin", pa.int64()),
         ("jaccard", pa.float64()),
         # For a kept or reference row, the rows and tokens removed in its favour; else 0.
@@ -24,13 +31,3 @@ LEDGER = pa.schema(
         ("twin_is_reference", pa.bool_()),
     ]
 )
-
-
-@dataclass(frozen=True)
-class Document:
-    """One row, looked up by its position."""
-
-    shard: str
-    row: int
-    id: str | None
-    text: str | None

@@ -1,152 +1,166 @@
-"""Settles every row's fate: the removal table, the ledger, and the totals."""
+"""Settles every row's status: the ledger, the removal table, and the totals."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from sixnd.dedup.kernels.arrays import Array, from_bytes, from_numpy, record_batch, to_numpy
-from sixnd.dedup.stages.ledger.schema import KEPT, LEDGER, NEAR, REFERENCE
+from sixnd.dedup.kernels.arrays import Array, from_numpy, record_batch, to_numpy
+from sixnd.dedup.reasons import REASONS, Tally
+from sixnd.dedup.stages.dropped import Dropped, within
+from sixnd.dedup.stages.ledger.schema import KEPT, LEDGER, REFERENCE, STATUSES, status_of
+from sixnd.dedup.stages.ledger.table import part_name, removal_table, write_table
 from sixnd.dedup.stages.ledger.twins import Removals, ids_and_groups, tokens_in
-from sixnd.dedup.stages.scan.blocks import NULL_SIZE, Layout, Scanned, Span
+from sixnd.dedup.stages.scan.blocks import NULL_SIZE, Layout, RowRange, Scanned
 from sixnd.dedup.work.engine import Engine, files
-from sixnd.dedup.work.shuffle import Columns, joined, load, read_partition, save, shuffling, vectors
+from sixnd.dedup.work.exchange import Partition
+from sixnd.dedup.work.shuffle import Columns, joined, load, save, shuffling, vectors
 from sixnd.dedup.work.task import Facts, Stored, Task
 
 
 @dataclass(frozen=True)
-class Accounts:
-    totals: Array  # rows, tokens and bytes, each by fate
+class Ledger:
+    rows: Tally
+    tokens: Tally
+    bytes: Tally
     nulls: int
-    ledgers: tuple[Stored, ...]  # for each span
-    fates: tuple[Stored, ...]  # for each block, the file that has its rows' fates as a section
+    files: tuple[Stored, ...]  # for each range
+    statuses: tuple[Stored, ...]  # for each block, the file that has its `status` as a partition
     with_survivors: frozenset[int]  # shards, by number
+    absorbed: Counter[int]  # the rows removed in favour of each reference or held-out shard's
 
 
-def removal_names(scanned: Scanned) -> list[str]:
-    """A file for each span, and one even for an empty corpus, so that the table always opens."""
-    digits = max(5, len(str(len(scanned.spans))))
-    return [f"removed/part-{n:0{digits}d}.parquet" for n in range(max(len(scanned.spans), 1))]
+@dataclass(frozen=True)
+class Entries:
+    """All that goes into the ledger of one range."""
+
+    row_range: RowRange
+    counts: Sequence[Stored]
+    removals: Partition
+    absorbed: Stored
+    dropped: Sequence[Dropped]
+    table_name: str | None
 
 
-def _strings(values: Sequence[str], chosen: Array) -> pa.Array:
-    distinct, codes = np.unique(chosen, return_inverse=True)
-    encoded = from_bytes([values[index].encode(errors="replace") for index in distinct.tolist()])
-    return encoded.cast(pa.string()).take(from_numpy(codes))
-
-
-def _write_table(task: Task, name: str, columns: Columns) -> None:
-    with task.create("removed", name) as path, pa.OSFile(path, "wb") as sink:
-        pq.write_table(pa.Table.from_batches([record_batch(columns)]), sink, compression="zstd")
-
-
-def _removal_table(
-    ledger: Columns, rows: Array, ids: pa.Array, twin_ids: pa.Array, layout: Layout
-) -> Columns:
-    def place(prefix: str, positions: Array, names: pa.Array) -> Columns:
-        shards, numbers = layout.shard_and_row(positions)
-        shard_names = _strings(layout.shard_names, shards)
-        return {f"{prefix}shard": shard_names, f"{prefix}row": numbers, f"{prefix}id": names}
-
-    return {
-        **place("", ledger["position"][rows], ids.take(from_numpy(rows))),
-        "reason": _strings(["exact", "near"], (ledger["fate"][rows] == NEAR).astype(int)),
-        **place("kept_", ledger["twin"][rows], twin_ids.take(from_numpy(rows))),
-        "jaccard": ledger["jaccard"][rows],
-        "tokens": ledger["tokens"][rows],
-    }
-
-
-def _blank_ledger(positions: Array, tokens: Array, layout: Layout) -> Columns:
+def _blank(positions: Array, tokens: Array, id_type: pa.DataType, layout: Layout) -> Columns:
     return {
         "position": positions,
-        "fate": np.where(positions < layout.reference_rows, REFERENCE, KEPT).astype(np.int8),
+        "status": np.where(positions < layout.reference_rows, REFERENCE, KEPT).astype(np.int8),
         "tokens": tokens,
-        "twin": np.full(len(positions), -1),
         "jaccard": np.zeros(len(positions)),
+        **{name: np.full(len(positions), -1) for name in ("twin", "source", "item")},
+        **{name: pa.nulls(len(positions), id_type) for name in ("id", "twin_id")},
     }
 
 
-def _enter(removed: list[pa.RecordBatch], ledger: Columns, id_type: pa.DataType) -> list[pa.Array]:
-    """Enter removals in the ledger, and return each row's twin's id and group."""
+def _enter_twins(removed: list[pa.RecordBatch], ledger: Columns) -> None:
     places, taken = np.zeros(len(ledger["position"]), np.int64), 1
     for batch in removed:
         rows = to_numpy(batch.column("position")) - ledger["position"][0]
-        for name in ("fate", "tokens", "twin", "jaccard"):
+        for name in ("status", "tokens", "twin", "jaccard"):
             ledger[name][rows] = to_numpy(batch.column(name))
         places[rows], taken = np.arange(taken, taken + len(rows)), taken + len(rows)
-    return [
-        pa.concat_arrays([pa.nulls(1, kind), *(b.column(name) for b in removed)]).take(
-            from_numpy(places)
-        )
-        for name, kind in (("twin_id", id_type), ("twin_group", pa.large_string()))
-    ]
+    for name in ("id", "group"):
+        columns = [batch.column(f"twin_{name}") for batch in removed]
+        own: pa.Array = ledger[name]
+        values = pa.concat_arrays([pa.nulls(1, own.type), *columns])
+        ledger[f"twin_{name}"] = values.take(from_numpy(places))
 
 
-def settle_span(
-    task: Task,
-    item: tuple[Span, Sequence[Stored], Stored, str | None],
-    removals: Sequence[Stored],
-    id_type: pa.DataType,
-    layout: Layout,
-) -> Facts:
-    span, counts, absorbed, table_name = item
-    indexes = span.indexes(task)
-    ids, groups = ids_and_groups(indexes, id_type)
-    ledger = _blank_ledger(span.positions, tokens_in(task, counts), layout)
-    twin_ids, twin_groups = _enter(
-        list(read_partition(task, removals, span.number)), ledger, id_type
-    )
-    fates, removed = ledger["fate"], ledger["twin"] >= 0
-    if table_name:
-        rows = np.flatnonzero(removed)
-        _write_table(task, table_name, _removal_table(ledger, rows, ids, twin_ids, layout))
-    ledger["absorbed"], ledger["absorbed_tokens"] = vectors(load(task, absorbed), "rows", "tokens")
-    ledger["group"], ledger["twin_group"] = groups, twin_groups
-    ledger["twin_is_reference"] = removed & (ledger["twin"] < layout.reference_rows)
-    save(task, "ledger", {name: ledger[name] for name in LEDGER.names})
-    with shuffling(task, "fates") as shuffle:
-        for block, some in span.split(fates):
-            shuffle.put(block.number, record_batch({"fate": some}))
+def _enter_dropped(task: Task, entries: Entries, ledger: Columns) -> list[str]:
+    """Return the names that the `source` column stands for."""
+    names: list[str] = []
+    for dropped in entries.dropped:
+        for rows, sources, items in dropped.read(task, entries.row_range):
+            ledger["status"][rows], ledger["item"][rows] = status_of(dropped.reason), items
+            ledger["source"][rows] = np.where(sources < 0, -1, sources + len(names))
+        names += dropped.sources
+    return names
 
-    [sizes] = joined(indexes, "size")
+
+def _totals(ledger: Columns, indexes: Sequence[pa.RecordBatch], layout: Layout) -> Facts:
+    statuses, [sizes] = ledger["status"], joined(indexes, "size")
+    nulls = int((sizes[statuses == KEPT] == NULL_SIZE).sum())
+    if all("counted_size" in index.schema.names for index in indexes):
+        [sizes] = joined(indexes, "counted_size")
     amounts = np.ones_like(sizes), ledger["tokens"], np.maximum(sizes, 0)
+    shards, _ = layout.shard_and_row(ledger["position"])
+    absorbed = np.bincount(shards - shards[0], ledger["absorbed"] * (statuses == REFERENCE))
     return {
-        "totals": [[int(a[fates == fate].sum()) for fate in range(REFERENCE)] for a in amounts],
-        "nulls": int((sizes[fates == KEPT] == NULL_SIZE).sum()),
-        "shards": sorted({b.shard_number for b, some in span.split(fates) if KEPT in some}),
+        "totals": [[int(a[statuses == n].sum()) for n in range(STATUSES)] for a in amounts],
+        "nulls": nulls,
+        "shards": np.unique(shards[statuses <= REFERENCE]).tolist(),
+        "absorbed": [[int(shards[0] + n), int(absorbed[n])] for n in np.flatnonzero(absorbed)],
     }
 
 
+def settle_range(task: Task, entries: Entries, id_type: pa.DataType, layout: Layout) -> Facts:
+    row_range = entries.row_range
+    indexes = row_range.indexes(task)
+    ledger = _blank(row_range.positions, tokens_in(task, entries.counts), id_type, layout)
+    ledger["id"], ledger["group"] = ids_and_groups(indexes, id_type)
+    _enter_twins(list(entries.removals.read(task)), ledger)
+    sources = _enter_dropped(task, entries, ledger)
+    absorbed = load(task, entries.absorbed)
+    ledger["absorbed"], ledger["absorbed_tokens"] = vectors(absorbed, "rows", "tokens")
+    ledger["twin_is_reference"] = (ledger["twin"] >= 0) & (ledger["twin"] < layout.reference_rows)
+
+    if entries.table_name:
+        write_table(task, entries.table_name, removal_table(ledger, sources, layout))
+    save(task, "ledger", {name: ledger[name] for name in LEDGER.names})
+    with shuffling(task, "statuses") as shuffle:
+        for block, some in row_range.split(ledger["status"]):
+            shuffle.put(block.number, record_batch({"status": some}))
+    return _totals(ledger, indexes, layout)
+
+
 def settle_nothing(task: Task, name: str, id_type: pa.DataType, layout: Layout) -> None:
-    none, ids = np.zeros(0, np.int64), pa.nulls(0, id_type)
-    ledger = _blank_ledger(none, none, layout)
-    _write_table(task, name, _removal_table(ledger, none, ids, ids, layout))
+    """Even an empty corpus gets a removal table that opens."""
+    none = np.zeros(0, np.int64)
+    write_table(task, name, removal_table(_blank(none, none, id_type, layout), (), layout))
+
+
+def _tally(amounts: Sequence[int]) -> Tally:
+    removed = {reason.name: amounts[status_of(reason)] for reason in REASONS}
+    return Tally(input=amounts[KEPT] + sum(removed.values()), kept=amounts[KEPT], **removed)
 
 
 def settle(
-    engine: Engine, scanned: Scanned, counts: Sequence[Stored], removals: Removals
-) -> Accounts:
-    names, spans = removal_names(scanned), scanned.spans
-    if engine.work.out and not spans:
-        engine.run("removals: table", settle_nothing, names, scanned.id_type, scanned.layout)
+    engine: Engine,
+    scanned: Scanned,
+    counts: Sequence[Stored],
+    removals: Removals,
+    dropped: Sequence[Dropped],
+) -> Ledger:
+    ranges, shared = scanned.ranges, (scanned.id_type, scanned.layout)
+    if engine.work.out and not ranges:
+        engine.run("removals: table", settle_nothing, [part_name("removed", 0, 1)], *shared)
     items = [
-        (
-            span,
-            [counts[block.number] for block in span.blocks],
-            absorbed,
-            name if engine.work.out else None,
+        Entries(
+            each,
+            each.pick(counts),
+            removals.rows[each.number],
+            removals.absorbed[each.number],
+            within(dropped, each),
+            part_name("removed", each.number, len(ranges)) if engine.work.out else None,
         )
-        for span, absorbed, name in zip(spans, removals.absorbed, names, strict=False)
+        for each in ranges
     ]
-    shared = removals.rows, scanned.id_type, scanned.layout
-    done = engine.run("removals: settle", settle_span, items, *shared)
-    return Accounts(
-        totals=sum((np.array(d.facts["totals"]) for d in done), np.zeros((3, REFERENCE), np.int64)),
+    done = engine.run("removals: settle", settle_range, items, *shared)
+    totals = sum((np.array(d.facts["totals"]) for d in done), np.zeros((3, STATUSES), np.int64))
+    rows, tokens, sizes = map(_tally, totals.tolist())
+    absorbed: Counter[int] = Counter()
+    for each in done:
+        absorbed.update(dict(each.facts["absorbed"]))
+    return Ledger(
+        rows=rows,
+        tokens=tokens,
+        bytes=sizes,
         nulls=sum(each.facts["nulls"] for each in done),
-        ledgers=files(done, "ledger"),
-        fates=tuple(done[span.number].files["fates"] for span in spans for _ in span.blocks),
+        files=files(done, "ledger"),
+        statuses=tuple(done[r.number].files["statuses"] for r in ranges for _ in r.blocks),
         with_survivors=frozenset(shard for each in done for shard in each.facts["shards"]),
+        absorbed=absorbed,
     )

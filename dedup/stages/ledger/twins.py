@@ -11,32 +11,25 @@ import numpy as np
 import pyarrow as pa
 
 from sixnd.dedup.kernels.arrays import Array, from_numpy
+from sixnd.dedup.reasons import EXACT, NEAR, Reason
 from sixnd.dedup.stages.exact.copies import Copies
-from sixnd.dedup.stages.ledger.schema import EXACT, NEAR
-from sixnd.dedup.stages.scan.blocks import Layout, Scanned, Span
+from sixnd.dedup.stages.ledger.schema import status_of
+from sixnd.dedup.stages.scan.blocks import Layout, RowRange, Scanned
 from sixnd.dedup.stages.scan.labels import as_ids
 from sixnd.dedup.stages.verify.stage import Twins
 from sixnd.dedup.work.engine import Engine, files
+from sixnd.dedup.work.exchange import Partition, exchange
 from sixnd.dedup.work.plan import Plan
-from sixnd.dedup.work.shuffle import (
-    Columns,
-    Shuffle,
-    in_bulk,
-    joined,
-    load,
-    read_partition,
-    save,
-    shuffling,
-    vectors,
-)
-from sixnd.dedup.work.task import Facts, Stored, Task
+from sixnd.dedup.work.shuffle import Columns, in_bulk, joined, load, save, shuffling, vectors
+from sixnd.dedup.work.task import Stored, Task
 
 
 @dataclass(frozen=True)
 class Removals:
-    rows: tuple[Stored, ...]  # by span: position, fate, twin, jaccard, tokens, twin_id, twin_group
-    absorbed: tuple[Stored, ...]  # for each span, the `rows` and `tokens` that each row absorbed
-    swept: tuple[tuple[int, int], ...]  # near duplicates and their tokens at each swept threshold
+    """For each range."""
+
+    rows: Sequence[Partition]  # position, status, twin, jaccard, tokens, twin_id, twin_group
+    absorbed: Sequence[Stored]  # the `rows` and `tokens` that were removed in each row's favour
 
 
 def ids_and_groups(indexes: Sequence[pa.RecordBatch], id_type: pa.DataType) -> list[pa.Array]:
@@ -54,72 +47,63 @@ def tokens_in(task: Task, counts: Sequence[Stored]) -> Array:
     return joined([load(task, file) for file in counts], "tokens")[0]
 
 
-def _deal_removals(
-    shuffle: Shuffle, layout: Layout, fate: int, positions: Array, twins: Array, rest: Columns
-) -> None:
-    fates = np.full(len(positions), fate, np.int8)
-    shuffle.scatter(
-        layout.span_of(twins), {"position": positions, "fate": fates, "twin": twins, **rest}
-    )
+def shuffle_copies(task: Task, item: tuple[int, Stored, Sequence[Stored]], layout: Layout) -> None:
+    """Send each copy to its original, with its own tokens if they were counted."""
+    start, file, counts = item
+    positions, originals = vectors(load(task, file), "position", "original")
+    tokens = tokens_in(task, counts)[positions - start]
+    with shuffling(task, "copies") as shuffle:
+        rows = {"position": positions, "original": originals, "tokens": tokens}
+        shuffle.scatter(layout.range_of(originals), rows)
 
 
-def trace_span(
+def trace_range(
     task: Task,
-    item: tuple[int, Sequence[Stored]],
-    originals: Sequence[Stored],
-    near: Sequence[Stored],
-    sweep: Sequence[Sequence[Stored]],
+    item: tuple[Sequence[Stored], Partition, Partition],
+    count_column: bool,
     layout: Layout,
     plan: Plan,
-) -> Facts:
-    """Deal out the removals of this span's near duplicates, and of the copies of its rows."""
-    span, counts = item
-    start = layout.span_starts[span]
-    tokens = tokens_in(task, counts)
+) -> None:
+    """Send to their twins this range's near duplicates, and the copies of its rows."""
+    counts, near, copies = item
+    start, tokens = layout.range_starts[near.number], tokens_in(task, counts)
     twins, scores = np.arange(start, start + len(tokens)), np.ones(len(tokens))
     with shuffling(task, "removals", plan.block_bytes // 2) as shuffle:
-        for batch in in_bulk(read_partition(task, near, span), plan.batch_bytes):
+
+        def send(reason: Reason, positions: Array, rows: Array, their_tokens: Array) -> None:
+            statuses = np.full(len(rows), status_of(reason), np.int8)
+            columns: Columns = {"position": positions, "status": statuses, "twin": twins[rows]}
+            columns |= {"jaccard": scores[rows], "tokens": their_tokens}
+            shuffle.scatter(layout.range_of(twins[rows]), columns)
+
+        for batch in in_bulk(near.read(task), plan.batch_bytes):
             positions, twin, jaccard = vectors(batch, "position", "twin", "jaccard")
             rows = positions - start
             twins[rows], scores[rows] = twin, jaccard
-            rest: Columns = {"jaccard": jaccard, "tokens": tokens[rows]}
-            _deal_removals(shuffle, layout, NEAR, positions, twin, rest)
-        for batch in in_bulk(read_partition(task, originals, span), plan.batch_bytes):
-            positions, original = vectors(batch, "position", "original")
+            send(NEAR, positions, rows, tokens[rows])
+        for batch in in_bulk(copies.read(task), plan.batch_bytes):
+            positions, original, own = vectors(batch, "position", "original", "tokens")
             rows = original - start
-            rest = {"jaccard": scores[rows], "tokens": tokens[rows]}
-            _deal_removals(shuffle, layout, EXACT, positions, twins[rows], rest)
-
-    swept = []
-    for removed in sweep:
-        lost = [
-            tokens[vectors(b, "position")[0] - start] for b in read_partition(task, removed, span)
-        ]
-        swept.append([sum(map(len, lost)), sum(int(each.sum()) for each in lost)])
-    return {"swept": swept}
+            send(EXACT, positions, rows, own if count_column else tokens[rows])
 
 
 def name_twins(
-    task: Task,
-    span: Span,
-    removals: Sequence[Stored],
-    id_type: pa.DataType,
-    layout: Layout,
-    plan: Plan,
+    task: Task, item: tuple[RowRange, Partition], id_type: pa.DataType, layout: Layout, plan: Plan
 ) -> None:
-    """Add the ids and groups of the twins that lie in this span, and count what they absorbed."""
-    ids, groups = ids_and_groups(span.indexes(task), id_type)
+    """Add the ids and groups of the twins that lie in this range, and count what they absorbed."""
+    row_range, removals = item
+    ids, groups = ids_and_groups(row_range.indexes(task), id_type)
     absorbed, absorbed_tokens = np.zeros((2, len(ids)), np.int64)
     with shuffling(task, "named", plan.block_bytes // 2) as shuffle:
-        for batch in in_bulk(read_partition(task, removals, span.number), plan.batch_bytes):
+        for batch in in_bulk(removals.read(task), plan.batch_bytes):
             positions, twins, tokens = vectors(batch, "position", "twin", "tokens")
-            rows = twins - span.start
+            rows = twins - row_range.start
             np.add.at(absorbed, rows, 1)
             np.add.at(absorbed_tokens, rows, tokens)
             columns = dict(zip(batch.schema.names, batch.columns, strict=True))
             columns["twin_id"] = ids.take(from_numpy(rows))
             columns["twin_group"] = groups.take(from_numpy(rows))
-            shuffle.scatter(layout.span_of(positions), columns)
+            shuffle.scatter(layout.range_of(positions), columns)
     save(task, "absorbed", {"rows": absorbed, "tokens": absorbed_tokens})
 
 
@@ -129,19 +113,19 @@ def list_removals(
     copies: Copies,
     counts: Sequence[Stored],
     near: Twins,
-    sweep: Sequence[Twins],
+    count_column: bool,
     plan: Plan,
 ) -> Removals:
-    layout, spans = scanned.layout, scanned.spans
-    items = [(span.number, [counts[block.number] for block in span.blocks]) for span in spans]
-    shared = copies.originals, near.files, [twins.files for twins in sweep], layout, plan
-    traced = engine.run("removals: trace", trace_span, items, *shared)
-    removals = files(traced, "removals")
-    named = engine.run("removals: name", name_twins, spans, removals, scanned.id_type, layout, plan)
-    swept = np.array([done.facts["swept"] for done in traced], np.int64)
-    swept = swept.reshape(len(traced), len(sweep), 2).sum(axis=0)
-    return Removals(
-        rows=files(named, "named"),
-        absorbed=files(named, "absorbed"),
-        swept=tuple((int(documents), int(tokens)) for documents, tokens in swept),
-    )
+    layout, ranges = scanned.layout, scanned.ranges
+
+    def by_range(written: Sequence[Stored]) -> list[Partition]:
+        return exchange(engine, "removals", written, len(ranges), plan)
+
+    their_counts = [row_range.pick(counts) for row_range in ranges]
+    found = list(zip(layout.range_starts, copies.originals, their_counts, strict=True))
+    sent = by_range(files(engine.run("removals: copies", shuffle_copies, found, layout), "copies"))
+    items = list(zip(their_counts, near.by_range, sent, strict=True))
+    traced = engine.run("removals: trace", trace_range, items, count_column, layout, plan)
+    removals = list(zip(ranges, by_range(files(traced, "removals")), strict=True))
+    named = engine.run("removals: name", name_twins, removals, scanned.id_type, layout, plan)
+    return Removals(by_range(files(named, "named")), files(named, "absorbed"))

@@ -1,8 +1,10 @@
-"""Reads one piece of the input, and leaves its texts' digests and words as blocks."""
+"""Reads a piece of the input, or several small ones, into blocks of digests and words."""
 
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from typing import Self
 
@@ -15,16 +17,18 @@ from sixnd.dedup import corpus
 from sixnd.dedup.corpus.survey import Source
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.kernels.arrays import Array, record_batch, to_numpy
-from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.settings import DedupSettings, Unit
 from sixnd.dedup.stages.scan import labels
 from sixnd.dedup.stages.scan.blocks import NULL_SIZE
-from sixnd.dedup.stages.scan.rows import changed
+from sixnd.dedup.stages.scan.skipped import SkippedRows, listing_skipped
 from sixnd.dedup.stages.scan.words import save_words
+from sixnd.dedup.storage.versions import changed, unchanged
 from sixnd.dedup.text.split import Splitter
 from sixnd.dedup.text.texts import Texts
+from sixnd.dedup.work.fingerprint import NOT_IN_KEY
 from sixnd.dedup.work.outsized import in_turn
 from sixnd.dedup.work.plan import Plan
-from sixnd.dedup.work.shuffle import Columns, save, streaming
+from sixnd.dedup.work.shuffle import Columns, save, streaming, vectors
 from sixnd.dedup.work.task import ChangedError, Done, Facts, Task
 
 
@@ -32,17 +36,20 @@ from sixnd.dedup.work.task import ChangedError, Done, Facts, Task
 class Member:
     """One batch of a block."""
 
+    source: int  # its number in the assignment
     rows: pa.RecordBatch
     texts: Texts
     index: pa.RecordBatch
+    weight: int
 
 
 @dataclass(frozen=True)
 class Assignment:
-    source: Source
+    sources: tuple[Source, ...]
     # Later stages get rows and words either way, so a resumed run takes the scan as it was done.
-    spill_rows: bool = field(repr=False)
-    find_words: bool = field(repr=False)
+    copy_rows: bool = field(metadata=NOT_IN_KEY)
+    find_words: bool = field(metadata=NOT_IN_KEY)
+    again: bool = False  # the digests then decide whether a shard has changed, and not its version
 
 
 @dataclass(frozen=True)
@@ -53,11 +60,13 @@ class Labelling:
     group_by: str | None
     rank_column: str | None
     rank_by_length: bool
+    unit: Unit
 
     @classmethod
     def of(cls, settings: DedupSettings) -> Self:
         longest = settings.keep == "longest"
-        return cls(settings.within, settings.group_by, settings.keep_column, longest)
+        unit = "words" if settings.exact_only else settings.unit
+        return cls(settings.within, settings.group_by, settings.keep_column, longest, unit)
 
 
 def _digests(texts: Texts, scopes: Array | None) -> Array:
@@ -67,15 +76,17 @@ def _digests(texts: Texts, scopes: Array | None) -> Array:
     return np.frombuffer(digests, np.uint64).reshape(-1, 2)
 
 
+def _sizes(array: pa.Array, texts: Texts) -> Array:
+    return np.where(to_numpy(array.is_null()), NULL_SIZE, texts.sizes)
+
+
 def _indexed(
-    source: Source, batch: pa.RecordBatch, labelling: Labelling, kinds: set[str]
-) -> Member:
+    source: Source, batch: pa.RecordBatch, labelling: Labelling, kinds: dict[str, str]
+) -> tuple[Texts, pa.RecordBatch]:
     shard = source.piece.shard
     array = corpus.texts_or_views(shard, batch, source.columns)
     texts = Texts.of_arrays([array])
-    sizes = texts.sizes.copy()
-    if array.null_count:
-        sizes[to_numpy(array.is_null())] = NULL_SIZE
+    sizes = _sizes(array, texts)
     name = None
     try:
         scopes = None
@@ -84,30 +95,35 @@ def _indexed(
         high, low = _digests(texts, scopes).T
         index: Columns = {"high": high, "low": low, "size": sizes}
         index["scope"] = np.zeros(len(batch), np.uint64) if scopes is None else scopes
+        if source.columns.count:
+            counted = Texts.of_arrays([array := corpus.counted(shard, batch, source.columns)])
+            index["counted_size"] = _sizes(array, counted)
+            index["counted_digest"] = _digests(counted, None)[:, 0]
         if (ids := corpus.ids(shard, batch, source.columns)) is not None:
             index["id"] = ids
         if (name := labelling.group_by) and name in source.columns.others:
             index["group"] = labels.as_text(corpus.column(shard, batch, name))
         if (name := labelling.rank_column) and not source.reference:
             values = corpus.column(shard, batch, name)
-            kinds.update(filter(None, [labels.ranking_kind(values)]))
+            if kind := labels.ranking_kind(values):
+                kinds[kind] = shard.url
             index |= labels.ranking(values)
         elif labelling.rank_by_length and not source.reference:
             index |= labels.ranking(pc.utf8_length(corpus.texts(shard, batch, source.columns)))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise InputError(f"Cannot use column {name!r} of {shard.url}: {error}") from error
-    return Member(batch, texts, record_batch(index))
+    return texts, record_batch(index)
 
 
 class _Blocks:
-    """Cuts a piece's batches into blocks, and finds their words. A block has one schema."""
+    """Cuts batches into blocks, and finds their words. A block has one schema."""
 
-    def __init__(self, plan: Plan, with_words: bool) -> None:
-        self._plan, self._with_words = plan, with_words
+    def __init__(self, plan: Plan, unit: Unit | None) -> None:
+        self._plan, self._unit = plan, unit
         self._open(0)
 
     def _open(self, number: int) -> None:
-        splitter = Splitter(self._plan.block_bytes) if self._with_words else None
+        splitter = Splitter(self._plan.block_bytes, self._unit) if self._unit else None
         self._current = number, splitter
         self._count = self._size = 0
         self._schemas: tuple[pa.Schema, pa.Schema] | None = None
@@ -115,7 +131,7 @@ class _Blocks:
     def place(self, member: Member) -> tuple[int, Splitter | None]:
         """Add a batch to a block, and return that block's number and words."""
         batch, index, plan = member.rows, member.index, self._plan
-        (number, splitter), weight = self._current, corpus.weight(batch)
+        (number, splitter), weight = self._current, member.weight
         if self._schemas and (
             self._schemas != (batch.schema, index.schema)
             or self._size + weight > plan.block_bytes
@@ -132,45 +148,71 @@ class _Blocks:
 
 
 def _save_block(
-    task: Task, number: int, members: Iterator[Member], splitter: Splitter | None, spill_rows: bool
-) -> pa.RecordBatch:
-    """Leave `index-N`, and where they are wanted `words-N` and `rows-N`. Return the index."""
-    indexes, writer = [], None
+    task: Task, number: int, members: Iterator[Member], splitter: Splitter | None, copy_rows: bool
+) -> Facts:
+    """Leave `index-N`, and where they are wanted `words-N` and `rows-N`."""
+    indexes, writer, segments = [], None, Counter[int]()
     with ExitStack() as stack:
         for member in members:
             indexes.append(member.index)
-            if spill_rows:
+            segments[member.source] += len(member.rows)
+            task.advance(member.weight)
+            if copy_rows:
                 label, batch = f"rows-{number}", member.rows
                 writer = writer or stack.enter_context(streaming(task, label, batch.schema))
                 writer.write_batch(batch)
         # The index lands first, so a restore that finds it changed lands nothing.
         index = pa.concat_batches(indexes)
-        save(task, f"index-{number}", dict(zip(index.schema.names, index.columns, strict=True)))
+        save(task, f"index-{number}", index)
     if splitter:
         save_words(task, f"words-{number}", splitter)
-    return index
+    sizes = vectors(index, *{"size", "counted_size"}.intersection(index.schema.names))
+    ids = pa.schema([column for column in index.schema if column.name == "id"])
+    return {
+        "segments": [[*segment] for segment in segments.items()],
+        "longest": int(np.max(sizes, initial=0)),
+        "ids": ids.serialize().to_pybytes().hex(),
+    }
 
 
-def scan_piece(task: Task, item: Assignment, labelling: Labelling, plan: Plan) -> Facts:
-    source, kinds = item.source, set[str]()
-    whole, views = source.whole and item.spill_rows, not item.spill_rows
-    size = plan.view_bytes if views else plan.batch_bytes
-    read = corpus.read(source.piece, source.columns, whole=whole, batch_bytes=size, views=views)
-    rows = (_indexed(source, batch, labelling, kinds) for batch in read if len(batch))
-    sizes, id_types = [], set()
-    blocks = _Blocks(plan, item.find_words)
-    for (number, splitter), members in groupby(rows, blocks.place):
-        index = _save_block(task, number, members, splitter, item.spill_rows)
-        sizes.append([len(index), int(to_numpy(index.column("size")).max(initial=0))])
-        if "id" in index.schema.names:
-            id_types.add(pa.schema([index.schema.field("id")]).serialize().to_pybytes().hex())
-    return {"sizes": sizes, "id_types": sorted(id_types), "rank_kinds": sorted(kinds)}
+def _members(
+    item: Assignment, labelling: Labelling, kinds: dict[str, str], skipped: SkippedRows, plan: Plan
+) -> Iterator[Member]:
+    for number, source in enumerate(item.sources):
+        shard = source.piece.shard
+        with nullcontext() if item.again else unchanged(shard.url, shard.version):
+            for batch in corpus.read(
+                source.piece,
+                source.columns,
+                whole=source.whole and item.copy_rows,
+                batch_bytes=plan.batch_bytes if item.copy_rows else plan.view_bytes,
+                views=not item.copy_rows,
+                on_bad_row=partial(skipped.add, shard),
+            ):
+                if len(batch):
+                    texts, index = _indexed(source, batch, labelling, kinds)
+                    yield Member(number, batch, texts, index, corpus.weight(batch))
 
 
-def restore(source: Source, labelling: Labelling, plan: Plan, done: Done, task: Task) -> None:
-    """Scan a piece again. Its indexes have every text's digest, so show whether it has changed."""
-    item = Assignment(source, "rows-0" in done.files, "words-0" in done.files)
+def scan_pieces(task: Task, item: Assignment, labelling: Labelling, plan: Plan) -> Facts:
+    kinds: dict[str, str] = {}
+    cutter = _Blocks(plan, labelling.unit if item.find_words else None)
+    with listing_skipped(task) as skipped:
+        members = _members(item, labelling, kinds, skipped, plan)
+        blocks = [
+            _save_block(task, number, some, splitter, item.copy_rows)
+            for (number, splitter), some in groupby(members, cutter.place)
+        ]
+    return {"blocks": blocks, "rank_kinds": kinds, "skipped": skipped.facts()}
+
+
+def restore(
+    sources: tuple[Source, ...], labelling: Labelling, plan: Plan, done: Done, task: Task
+) -> None:
+    """Scan again. The indexes have every text's digest, so show whether the input has changed."""
+    item = Assignment(sources, "rows-0" in done.files, "words-0" in done.files, again=True)
     with suppress(ChangedError):
-        if scan_piece(task.again(done), item, labelling, plan) == done.facts:
+        if scan_pieces(task.again(done), item, labelling, plan) == done.facts:
             return
-    raise changed(source)
+    shards = [source.piece.shard for source in sources]
+    raise changed(next((each for each in shards if not corpus.unchanged(each)), shards[0]).url)

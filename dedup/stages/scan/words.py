@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from sixnd.dedup.stages.scan.blocks import Block, Spill
-from sixnd.dedup.stages.scan.rows import reading, runs
+from sixnd.dedup.settings import Unit
+from sixnd.dedup.stages.scan.blocks import Block, Content
+from sixnd.dedup.stages.scan.rows import read_units, reading
 from sixnd.dedup.text.split import Splitter
 from sixnd.dedup.text.texts import Texts
 from sixnd.dedup.work.engine import Engine
@@ -21,27 +22,29 @@ def save_words(task: Task, label: str, splitter: Splitter) -> None:
         writer.write_batch(words)
 
 
-def split_run(task: Task, spills: Sequence[Spill], plan: Plan) -> None:
-    with reading(task, spills[0], plan, whole=False) as reader:
-        for number, spill in enumerate(spills):
-            with in_turn(spill.longest_bytes, plan):
-                splitter = Splitter(plan.block_bytes)
-                for array in reader.texts(spill):
+def split_blocks(task: Task, contents: Sequence[Content], unit: Unit, plan: Plan) -> None:
+    with reading(task, plan, whole=False) as reader:
+        for number, content in enumerate(contents):
+            with in_turn(content.longest_bytes, plan):
+                splitter = Splitter(plan.block_bytes, unit)
+                for array in reader.texts(content):
                     splitter.add(Texts.of_arrays([array]))
                 save_words(task, f"words-{number}", splitter)
 
 
-def _restore(spills: Sequence[Spill], plan: Plan, done: Done, task: Task) -> None:
-    split_run(task.again(done), spills, plan)
+def _restore(contents: Sequence[Content], unit: Unit, plan: Plan, done: Done, task: Task) -> None:
+    split_blocks(task.again(done), contents, unit, plan)
 
 
-def with_words(engine: Engine, blocks: Sequence[Block], plan: Plan) -> list[Block]:
-    blocks, lacking = list(blocks), runs(block for block in blocks if not block.spill.words)
-    items = [[block.spill for block in run] for run in lacking]
-    results = engine.run("read: words", split_run, items, plan) if items else []
-    for run, spills, done in zip(lacking, items, results, strict=True):
-        again = partial(_restore, spills, plan, done)
-        for number, block in enumerate(run):
-            spill = replace(block.spill, words=done.files[f"words-{number}"], restore_words=again)
-            blocks[block.number] = replace(block, spill=spill)
+def with_words(engine: Engine, blocks: Sequence[Block], unit: Unit, plan: Plan) -> list[Block]:
+    blocks, lacking = list(blocks), read_units(block for block in blocks if not block.content.words)
+    items = [[block.content for block in some] for some in lacking]
+    results = engine.run("read: words", split_blocks, items, unit, plan) if items else []
+    for some, contents, done in zip(lacking, items, results, strict=True):
+        again = partial(_restore, contents, unit, plan, done)
+        for number, block in enumerate(some):
+            content = replace(
+                block.content, words=done.files[f"words-{number}"], restore_words=again
+            )
+            blocks[block.number] = replace(block, content=content)
     return blocks

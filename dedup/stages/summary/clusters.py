@@ -1,59 +1,55 @@
 """The sizes of clusters, and which are the largest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from sixnd.dedup.findings import SizeBin
-from sixnd.dedup.stages.ledger.schema import REFERENCE
-from sixnd.dedup.stages.summary.rows import Block
+from sixnd.dedup.kernels.arrays import Array
 
 LISTED_CLUSTERS = 6
+_BINS = 3, 64
 
 
 @dataclass(frozen=True)
 class Survivor:
-    """A ledger row that others were removed in favour of."""
+    """A row that others were removed in favour of."""
 
     position: int
-    group: str | None
-    reference: bool
     absorbed: int
     absorbed_tokens: int
 
 
-class ClusterTally:
-    """Takes the ledger block by block. Sizes are binned as 2, 3-4, 5-8 and so on."""
+@dataclass(frozen=True)
+class Clusters:
+    """Of some consecutive rows. Sizes are binned as 2, 3-4, 5-8 and so on."""
 
-    def __init__(self) -> None:
-        self.largest: list[Survivor] = []
-        self._bins = np.zeros((3, 64), np.int64)
+    bins: list[list[int]]  # clusters, removed rows and removed tokens, each by bin
+    largest: list[Survivor]
 
-    def add(self, block: Block) -> None:
-        rows = np.flatnonzero(block.absorbed)
-        absorbed = block.absorbed[rows]
-        bit_lengths = np.frexp(absorbed)[1]
-        clusters, documents, tokens = self._bins
-        np.add.at(clusters, bit_lengths, 1)
-        np.add.at(documents, bit_lengths, absorbed)
-        np.add.at(tokens, bit_lengths, block.absorbed_tokens[rows])
+    @classmethod
+    def of(cls, positions: Array, absorbed: Array, absorbed_tokens: Array) -> Self:
+        rows = np.flatnonzero(absorbed)
+        bins, bit_lengths = np.zeros(_BINS, np.int64), np.frexp(absorbed[rows])[1]
+        measures = np.ones_like(rows), absorbed[rows], absorbed_tokens[rows]
+        for totals, amounts in zip(bins, measures, strict=True):
+            np.add.at(totals, bit_lengths, amounts)
+        rows = rows[np.argsort(-absorbed[rows], kind="stable")[:LISTED_CLUSTERS]]
+        columns = (column[rows].tolist() for column in (positions, absorbed, absorbed_tokens))
+        return cls(bins.tolist(), list(map(Survivor, *columns)))
 
-        self.largest += [
-            Survivor(
-                int(block.position[row]),
-                block.group[row].as_py(),
-                bool(block.fate[row] == REFERENCE),
-                int(block.absorbed[row]),
-                int(block.absorbed_tokens[row]),
-            )
-            for row in rows[np.argsort(-absorbed, kind="stable")[:LISTED_CLUSTERS]].tolist()
-        ]
-        self.largest.sort(key=lambda survivor: -survivor.absorbed)
-        del self.largest[LISTED_CLUSTERS:]
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        bins = sum((np.array(part.bins) for part in parts), np.zeros(_BINS, np.int64))
+        survivors = (survivor for part in parts for survivor in part.largest)
+        largest = sorted(survivors, key=lambda survivor: -survivor.absorbed)
+        return cls(bins.tolist(), largest[:LISTED_CLUSTERS])
 
     def sizes(self) -> tuple[SizeBin, ...]:
         return tuple(
             SizeBin(2 ** (bits - 1) + 1, 2**bits, clusters, documents, tokens)
-            for bits, (clusters, documents, tokens) in enumerate(self._bins.T.tolist())
+            for bits, (clusters, documents, tokens) in enumerate(zip(*self.bins, strict=True))
             if clusters
         )

@@ -1,80 +1,75 @@
-"""From the ledger of every row to findings of a bounded size."""
+"""From the ledger to findings of a bounded size, which do not depend on how it is cut."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import pyarrow as pa
 
-from sixnd.dedup.findings import Cluster, Findings, Pair, Row
+from sixnd.dedup.findings import Cluster, Findings, Groups, Pair
+from sixnd.dedup.kernels.arrays import to_numpy
+from sixnd.dedup.reasons import EXACT, NEAR
 from sixnd.dedup.settings import DedupSettings
-from sixnd.dedup.stages.ledger.schema import Document
-from sixnd.dedup.stages.summary.clusters import ClusterTally, Survivor
-from sixnd.dedup.stages.summary.groups import GroupTally
-from sixnd.dedup.stages.summary.removals import Removal, RemovalTally
-from sixnd.dedup.stages.summary.rows import blocks
-from sixnd.dedup.text.excerpts import difference, label, opening
+from sixnd.dedup.stages.ledger.schema import status_of
+from sixnd.dedup.stages.summary.clusters import Clusters
+from sixnd.dedup.stages.summary.quotes import Document
+from sixnd.dedup.stages.summary.removals import Removal, Similarities
+from sixnd.dedup.text.excerpts import difference, opening
+
+Documents = Mapping[int, Document]
 
 
-def summarise(
-    ledgers: Callable[[], Iterable[pa.Table]],
-    look_up: Callable[[Sequence[int]], list[Document]],
-    settings: DedupSettings,
-) -> Findings:
-    """Read the ledger, twice if it has very many groups, then look up a few rows to show.
+@dataclass(frozen=True)
+class Summary:
+    """Distributions of some of the ledger, and the positions of the rows worth showing."""
 
-    `look_up` is called at most once, with distinct rising positions. The findings depend on the
-    order of the rows, and neither on the positions' values nor on how the ledger is cut.
-    """
-    removals, clusters = RemovalTally(settings.threshold), ClusterTally()
-    groups = GroupTally() if settings.group_by else None
-    for block in blocks(ledgers()):
-        removals.add(block)
-        clusters.add(block)
-        if groups:
-            groups.add(block)
+    similarities: Similarities
+    clusters: Clusters
 
-    samples = removals.samples()
-    positions = sorted(
-        {survivor.position for survivor in clusters.largest}
-        | {position for sample in samples for position in (sample.position, sample.twin)}
-    )
-    found = dict(zip(positions, look_up(positions), strict=True)) if positions else {}
-    return Findings(
-        groups=groups.finish(lambda: blocks(ledgers())) if groups else None,
-        similarity=removals.similarity(),
-        cluster_sizes=clusters.sizes(),
-        clusters=tuple(
-            _cluster(survivor, found[survivor.position], settings.excerpts)
-            for survivor in clusters.largest
-        ),
-        pairs=tuple(
-            _pair(sample, found[sample.position], found[sample.twin], settings.excerpts)
-            for sample in samples
-        ),
-    )
+    @classmethod
+    def of(cls, ledger: pa.RecordBatch, threshold: float) -> Self:
+        names = "position", "status", "twin", "jaccard", "absorbed", "absorbed_tokens"
+        positions, statuses, twins, scores, *absorbed = (to_numpy(ledger[name]) for name in names)
+        near = [column[statuses == status_of(NEAR)] for column in (positions, twins, scores)]
+        similarities = Similarities.of(scores[statuses == status_of(EXACT)], near, threshold)
+        return cls(similarities, Clusters.of(positions, *absorbed))
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self], threshold: float) -> Self:
+        similarities = Similarities.joined([part.similarities for part in parts], threshold)
+        return cls(similarities, Clusters.joined([part.clusters for part in parts]))
 
-def _row(document: Document, group: str | None, reference: bool) -> Row:
-    return Row(document.shard, document.row, label(document.id), label(group), reference)
+    def findings(
+        self, groups: Groups | None, found: Documents, settings: DedupSettings
+    ) -> Findings:
+        return Findings(
+            groups=groups,
+            similarity=self.similarities.bins(),
+            cluster_sizes=self.clusters.sizes(),
+            clusters=tuple(
+                Cluster(
+                    found[survivor.position].row,
+                    survivor.absorbed,
+                    survivor.absorbed_tokens,
+                    opening(found[survivor.position].text) if settings.excerpts else None,
+                )
+                for survivor in self.clusters.largest
+            ),
+            pairs=pairs_of(self.similarities.samples(settings.threshold), found, settings),
+        )
 
 
-def _cluster(survivor: Survivor, document: Document, quote: bool) -> Cluster:
-    return Cluster(
-        _row(document, survivor.group, survivor.reference),
-        survivor.absorbed,
-        survivor.absorbed_tokens,
-        opening(document.text or "") if quote else None,
-    )
+def pairs_of(
+    removals: Sequence[Removal], found: Documents, settings: DedupSettings
+) -> tuple[Pair, ...]:
+    def pair(removal: Removal) -> Pair:
+        removed, kept = found[removal.position], found[removal.twin]
+        marked = None
+        if settings.excerpts:
+            marked = difference(removed.text, kept.text, unit=settings.unit)
+            if removed.text == kept.text:
+                # Near duplicates differ somewhere, so only the start of each was looked up.
+                marked = replace(marked, same_words=False, complete=False)
+        return Pair(removed.row, kept.row, removal.jaccard, marked)
 
-
-def _pair(removal: Removal, removed: Document, kept: Document, quote: bool) -> Pair:
-    marked = difference(removed.text or "", kept.text or "") if quote else None
-    if marked and removed.text == kept.text:
-        # Near duplicates differ somewhere, so `look_up` gave only the start of each.
-        marked = replace(marked, same_words=False, complete=False)
-    return Pair(
-        _row(removed, removal.group, reference=False),
-        _row(kept, removal.twin_group, removal.twin_is_reference),
-        removal.jaccard,
-        marked,
-    )
+    return tuple(map(pair, removals))

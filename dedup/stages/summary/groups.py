@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from sixnd.dedup.findings import FLAGGED_LOSS, Flow, Group, Groups, Loss
-from sixnd.dedup.stages.ledger.schema import REFERENCE
-from sixnd.dedup.stages.summary.rows import Block
-from sixnd.dedup.stages.summary.totals import Counts, Sums, Totals, key_codes
+from sixnd.dedup.kernels.arrays import to_numpy
+from sixnd.dedup.reasons import REASONS
+from sixnd.dedup.stages.ledger.schema import REFERENCE, status_of
+from sixnd.dedup.stages.summary.totals import Counts, Sums, Totals, key_codes, merge
 from sixnd.dedup.text.excerpts import label
 
 GROUP_LIMIT = 100_000
@@ -16,67 +17,67 @@ LISTED_GROUPS = 20
 LISTED_FLAGGED = 10
 LISTED_FLOWS = 100
 
-
-class GroupTally:
-    """Takes the ledger block by block, and gives `Groups`."""
-
-    def __init__(self) -> None:
-        text, flag = pa.nulls(0, pa.large_string()), pa.nulls(0, pa.bool_())
-        self._losses = Totals(Sums((text,), np.zeros((6, 0), np.int64)), GROUP_LIMIT)
-        self._flows = Totals(Sums((text, text, flag), np.zeros((2, 0), np.int64)), GROUP_LIMIT)
-
-    def add(self, block: Block) -> None:
-        self._losses.add(_losses(block))
-        self._flows.add(_flows(block))
-
-    def finish(self, read_again: Callable[[], Iterable[Block]]) -> Groups:
-        self._losses.start_recount()
-        self._flows.start_recount()
-        if self._losses.overflowed or self._flows.overflowed:
-            for block in read_again():
-                self._losses.recount(_losses(block))
-                self._flows.recount(_flows(block))
-        losses, flows = self._losses.result(), self._flows.result()
-
-        flagged = _flagged(losses.values)
-        chosen = np.arange(len(losses)) < LISTED_GROUPS
-        chosen[np.flatnonzero(flagged)[:LISTED_FLAGGED]] = True
-        listed = losses.take(np.flatnonzero(chosen))
-        return Groups(
-            count=None if self._losses.overflowed else len(losses),
-            limit=GROUP_LIMIT,
-            flagged=int(flagged.sum()),
-            listed=tuple(
-                Group(label(name), _loss(values), bool(flag), main_flow)
-                for name, values, flag, main_flow in zip(
-                    listed.keys[0].to_pylist(),
-                    listed.values.T,
-                    flagged[chosen],
-                    _main_flows(listed.keys[0], flows),
-                    strict=True,
-                )
-            ),
-            others=_loss(self._losses.overall - listed.values.sum(axis=1)),
-            flow_count=None if self._flows.overflowed else len(flows),
-            flows=tuple(_flow(flows, row) for row in range(min(len(flows), LISTED_FLOWS))),
-        )
+# The lines of a loss's sums: tokens and rows, first in all and then for each reason.
+_MEASURES = [
+    f"{prefix}{measure}"
+    for measure in ("tokens", "documents")
+    for prefix in ("", *(f"{reason.name}_" for reason in REASONS))
+]
 
 
-def _losses(block: Block) -> Sums:
-    tokens, exact, near = block.tokens, block.exact, block.near
-    values = np.stack([tokens, tokens * exact, tokens * near, np.ones_like(tokens), exact, near])
-    sums, counted = Sums((block.group,), values), block.fate != REFERENCE
-    return sums if counted.all() else sums.take(np.flatnonzero(counted))
+def group_sums(ledger: pa.RecordBatch) -> tuple[Sums, Sums]:
+    """The losses and the flows of some of the ledger."""
+    tokens, statuses, twins = (to_numpy(ledger[name]) for name in ("tokens", "status", "twin"))
+    shares = np.stack([np.ones_like(tokens), *(statuses == status_of(each) for each in REASONS)])
+    losses = Sums((ledger["group"],), np.concatenate([shares * tokens, shares]))
+    keys = ledger["group"], ledger["twin_group"], ledger["twin_is_reference"]
+    flows = Sums(keys, np.stack([tokens, shares[0]]))
+    counted, has_twin = np.flatnonzero(statuses != REFERENCE), np.flatnonzero(twins >= 0)
+    return merge([losses.take(counted)]), merge([flows.take(has_twin)])
 
 
-def _flows(block: Block) -> Sums:
-    keys = (block.group, block.twin_group, block.twin_is_reference)
-    return Sums(keys, np.stack([block.tokens, np.ones_like(block.tokens)])).take(block.removed)
+def total_groups(read: Callable[[], Iterable[tuple[Sums, Sums]]]) -> Groups:
+    """Add up what `group_sums` gave, reading it twice if there are very many groups."""
+    text, flag = pa.nulls(0, pa.large_string()), pa.nulls(0, pa.bool_())
+    by_group = Totals(Sums((text,), np.zeros((len(_MEASURES), 0), np.int64)), GROUP_LIMIT)
+    by_flow = Totals(Sums((text, text, flag), np.zeros((2, 0), np.int64)), GROUP_LIMIT)
+    for losses, flows in read():
+        by_group.add(losses)
+        by_flow.add(flows)
+    by_group.start_recount()
+    by_flow.start_recount()
+    if by_group.overflowed or by_flow.overflowed:
+        for losses, flows in read():
+            by_group.recount(losses)
+            by_flow.recount(flows)
+    losses, flows = by_group.result(), by_flow.result()
+
+    flagged = _flagged(losses.values)
+    chosen = np.arange(len(losses)) < LISTED_GROUPS
+    chosen[np.flatnonzero(flagged)[:LISTED_FLAGGED]] = True
+    listed = losses.take(np.flatnonzero(chosen))
+    return Groups(
+        count=None if by_group.overflowed else len(losses),
+        limit=GROUP_LIMIT,
+        flagged=int(flagged.sum()),
+        listed=tuple(
+            Group(label(name), _loss(values), bool(flag), main_flow)
+            for name, values, flag, main_flow in zip(
+                listed.keys[0].to_pylist(),
+                listed.values.T,
+                flagged[chosen],
+                _main_flows(listed.keys[0], flows),
+                strict=True,
+            )
+        ),
+        others=_loss(by_group.overall - listed.values.sum(axis=1)),
+        flow_count=None if by_flow.overflowed else len(flows),
+        flows=tuple(_flow(flows, row) for row in range(min(len(flows), LISTED_FLOWS))),
+    )
 
 
 def _loss(values: Counts) -> Loss:
-    tokens, exact_tokens, near_tokens, documents, exact, near = values.tolist()
-    return Loss(documents, exact, near, tokens, exact_tokens, near_tokens)
+    return Loss(**dict(zip(_MEASURES, values.tolist(), strict=True)))
 
 
 def _flow(flows: Sums, row: int) -> Flow:
@@ -87,8 +88,8 @@ def _flow(flows: Sums, row: int) -> Flow:
 
 def _flagged(values: Counts) -> np.typing.NDArray[np.bool_]:
     """A group with no tokens is judged by its documents."""
-    whole, exact, near = np.where(values[0] > 0, values[:3], values[3:])
-    return np.asarray((exact + near) / whole >= FLAGGED_LOSS)
+    amounts = np.where(values[0] > 0, *np.split(values, 2))
+    return np.asarray(amounts[1:].sum(axis=0) / amounts[0] >= FLAGGED_LOSS)
 
 
 def _main_flows(names: pa.Array, flows: Sums) -> list[Flow | None]:

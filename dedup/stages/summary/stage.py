@@ -1,79 +1,73 @@
-"""The last task of a run: it reads the ledger, and looks up the few rows that the report quotes."""
+"""Sums up the ledger a range at a time, and gathers what the report shows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 
-import numpy as np
-import pyarrow as pa
 from pydantic import TypeAdapter
 
-from sixnd.dedup.findings import Findings
+from sixnd.dedup.findings import Findings, Groups, Pair
 from sixnd.dedup.settings import DedupSettings
-from sixnd.dedup.stages.ledger.schema import Document
-from sixnd.dedup.stages.scan.blocks import Block, Layout, Scanned
-from sixnd.dedup.stages.scan.rows import Reader, reading, runs
-from sixnd.dedup.stages.summary.findings import summarise
+from sixnd.dedup.stages.scan.blocks import Scanned
+from sixnd.dedup.stages.summary.doubts import doubts
+from sixnd.dedup.stages.summary.findings import Summary, pairs_of
+from sixnd.dedup.stages.summary.groups import group_sums, total_groups
+from sixnd.dedup.stages.summary.quotes import look_up
+from sixnd.dedup.stages.summary.sweep import Swept
+from sixnd.dedup.stages.summary.totals import Sums
 from sixnd.dedup.work.engine import Engine
 from sixnd.dedup.work.plan import Plan
-from sixnd.dedup.work.shuffle import load
+from sixnd.dedup.work.shuffle import load, save
 from sixnd.dedup.work.task import Facts, Stored, Task
 
-# A sample is compared on this many characters at most, so that sixty books fit in memory.
-_SAMPLE_CHARACTERS = 2**20
+
+@dataclass(frozen=True)
+class Found:
+    findings: Findings
+    swept_pairs: dict[float, tuple[Pair, ...]]
+    doubts: list[str]
 
 
-def _label(value: object) -> str | None:
-    return value.hex() if isinstance(value, bytes) else None if value is None else str(value)
+def summarise_range(task: Task, file: Stored, threshold: float, grouped: bool) -> Facts:
+    ledger = load(task, file)
+    if grouped:
+        for label, sums in zip(("losses", "flows"), group_sums(ledger), strict=True):
+            save(task, label, sums.as_batch())
+    return asdict(Summary.of(ledger, threshold))
 
 
-def _quotes(arrays: Iterator[pa.Array], rows: Sequence[int]) -> Iterator[str]:
-    """The texts of these rising rows, for which no more arrays are read than need be."""
-    array, start = next(arrays), 0
-    for row in rows:
-        while row >= start + len(array):
-            start, array = start + len(array), next(arrays)
-        yield array[row - start].as_py()[:_SAMPLE_CHARACTERS]
+def add_groups(task: Task, files: Sequence[tuple[Stored, Stored]]) -> Facts:
+    def read() -> Iterator[tuple[Sums, Sums]]:
+        for losses, flows in files:
+            yield Sums.of_batch(load(task, losses)), Sums.of_batch(load(task, flows))
 
-
-def _documents(
-    task: Task, block: Block, rows: Sequence[int], layout: Layout, reader: Reader | None
-) -> Iterator[Document]:
-    index = load(task, block.spill.index)
-    texts = _quotes(reader.texts(block.spill), rows) if reader else [None] * len(rows)
-    for row, text in zip(rows, texts, strict=True):
-        name = _label(index.column("id")[row].as_py()) if "id" in index.schema.names else None
-        yield Document(layout.shard_names[block.shard_number], block.first_row + row, name, text)
-
-
-def draw_findings(
-    task: Task,
-    settings: DedupSettings,
-    blocks: Sequence[Block],
-    ledgers: Sequence[Stored],
-    layout: Layout,
-    plan: Plan,
-) -> Facts:
-    def tables() -> Iterator[pa.Table]:
-        return (pa.Table.from_batches([load(task, file)]) for file in ledgers)
-
-    def look_up(positions: Sequence[int]) -> list[Document]:
-        rows: dict[int, list[int]] = {}
-        for position, number in zip(positions, layout.block_of(np.array(positions)), strict=True):
-            rows.setdefault(number, []).append(position - blocks[number].start)
-        documents: list[Document] = []
-        for run in runs(blocks[number] for number in rows):
-            with reading(task, run[0].spill, plan, whole=False) as reader:
-                for block in run:
-                    quoting = reader if settings.excerpts else None
-                    documents += _documents(task, block, rows[block.number], layout, quoting)
-        return documents
-
-    return asdict(summarise(tables, look_up, settings))
+    return asdict(total_groups(read))
 
 
 def find_findings(
-    engine: Engine, scanned: Scanned, ledgers: Sequence[Stored], settings: DedupSettings, plan: Plan
-) -> Findings:
-    shared = scanned.blocks, ledgers, scanned.layout, plan
-    [done] = engine.run("findings", draw_findings, [settings], *shared)
-    return TypeAdapter(Findings).validate_python(done.facts)
+    engine: Engine,
+    scanned: Scanned,
+    ledgers: Sequence[Stored],
+    swept: Mapping[float, Swept],
+    settings: DedupSettings,
+    plan: Plan,
+) -> Found:
+    threshold, grouped, groups = settings.threshold, bool(settings.group_by), None
+    done = engine.run("findings: ranges", summarise_range, ledgers, threshold, grouped)
+    parts = TypeAdapter(list[Summary]).validate_python([each.facts for each in done])
+    summary = Summary.joined(parts, threshold)
+    if grouped:
+        sums = [(each.files["losses"], each.files["flows"]) for each in done]
+        [added] = engine.run("findings: groups", add_groups, [sums])
+        groups = TypeAdapter(Groups).validate_python(added.facts)
+
+    drawn = summary.similarities.drawn
+    removals = [*summary.similarities.samples(threshold), *drawn]
+    removals += (removal for each in swept.values() for removal in each.samples)
+    positions = [position for each in removals for position in (each.position, each.twin)]
+    positions += (survivor.position for survivor in summary.clusters.largest)
+    found = look_up(engine, scanned, positions, plan)
+    return Found(
+        summary.findings(groups, found, settings),
+        {at: pairs_of(each.samples, found, settings) for at, each in swept.items()},
+        doubts([(found[each.position].text, found[each.twin].text) for each in drawn], settings),
+    )

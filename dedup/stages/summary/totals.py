@@ -8,7 +8,7 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sixnd.dedup.kernels.arrays import from_numpy, to_numpy
+from sixnd.dedup.kernels.arrays import from_numpy, record_batch, to_numpy
 
 Counts = npt.NDArray[np.int64]
 
@@ -26,6 +26,15 @@ class Sums:
     def take(self, rows: npt.NDArray[np.intp]) -> "Sums":
         indices = from_numpy(rows)
         return Sums(tuple(key.take(indices) for key in self.keys), self.values[:, rows])
+
+    def as_batch(self) -> pa.RecordBatch:
+        keys = {f"key-{number}": key for number, key in enumerate(self.keys)}
+        return record_batch(keys | {f"sum-{n}": values for n, values in enumerate(self.values)})
+
+    @classmethod
+    def of_batch(cls, batch: pa.RecordBatch) -> "Sums":
+        keys = sum(name.startswith("key-") for name in batch.schema.names)
+        return cls(tuple(batch.columns[:keys]), np.stack([*map(to_numpy, batch.columns[keys:])]))
 
     def heaviest_first(self) -> "Sums":
         """Ordered by weight, then by key, so that the order of arrival does not show."""
@@ -50,7 +59,7 @@ def _codes(key: pa.Array) -> Counts:
     return to_numpy(key.dictionary_encode(null_encoding="encode").indices).astype(np.int64)
 
 
-def _merge(parts: Sequence[Sums]) -> Sums:
+def merge(parts: Sequence[Sums]) -> Sums:
     """One entry for each distinct key, in order of first appearance."""
     columns = zip(*(part.keys for part in parts), strict=True)
     keys = tuple(pa.concat_arrays(column) for column in columns)
@@ -110,7 +119,7 @@ class Totals:
             self._settle()
 
     def _settle(self) -> None:
-        merged = _merge([self._held, *self._waiting])
+        merged = merge([self._held, *self._waiting])
         self._waiting, self._waiting_rows = [], 0
         if self._recounting:
             merged = merged.take(np.arange(len(self._held)))

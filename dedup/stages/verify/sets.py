@@ -5,6 +5,8 @@ bit. Shared hashes cancel when two bitmaps are XORed, so every bit left over pro
 only one set has. That rules most pairs out at little cost, and never one that is similar enough.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from sixnd.dedup.kernels.arrays import Array, pooled
@@ -17,12 +19,30 @@ from sixnd.dedup.kernels.intrinsics import (
     trailing_zeros,
 )
 from sixnd.dedup.kernels.jit import helper, kernel
+from sixnd.dedup.stages.scan.blocks import Block
 from sixnd.dedup.text.shingles import PACKED, Packed, Shingles, shingle, sum_words
+from sixnd.dedup.work.task import Task
 
 _TABLE_SHIFT, _BITMAP_SHIFT = np.uint64(32), np.uint64(8)
 _ONE = np.uint64(1)
 # Sparse tables seldom probe twice. Past this size, memory matters more.
 _SPARSE_SLOTS = 2**15
+_WORDS_AT_ONCE = 2**19
+
+
+def set_chunks(
+    task: Task, block: Block, positions: Array, ngram: int
+) -> Iterator[tuple[slice, Shingles]]:
+    """The shingles of some of a block's rows, as many at a time as are worth one `build_sets`."""
+    words = block.content.load_words(task)
+    for chunk in Shingles.of(words, ngram, positions - block.start).chunks(_WORDS_AT_ONCE):
+        task.check()
+        yield chunk
+
+
+def spread(starts: Array, sizes: Array) -> Array:
+    """The indices of stretches with these starts and sizes, end to end."""
+    return np.arange(sizes.sum()) + (starts - (np.cumsum(sizes) - sizes)).repeat(sizes)  # type: ignore[no-any-return]
 
 
 def room_for(shingles: int, texts: int) -> int:
@@ -73,8 +93,12 @@ def _add_bitmap(sets: Array, start: int, end: int) -> int:
 
 @kernel(f"{PACKED} int32[]! uint64[]! int64[]! int64[]!")
 def _build(packed: Packed, places: Array, sets: Array, bounds: Array, sizes: Array) -> None:
-    """`places` is a hash table of places in `sets`. Those before a text's own count as free, so
-    it is never cleared."""
+    """Put each text's set and bitmap in `sets`, from `bounds[text]` to `bounds[text + 1]`, and the
+    set's size in `sizes`.
+
+    `places` is a hash table of places in `sets`, all -1 at first and from `table_for` the longest
+    text. Those before a text's own count as free, so it is never cleared.
+    """
     end = bounds[0] = 0
     for text in range(len(sizes)):
         count = sum_words(packed, text)
@@ -109,13 +133,14 @@ def build_sets(shingles: Shingles, sets: Array | None = None) -> tuple[Array, Ar
 
 @helper
 def may_reach(
-    sets: Array, start: int, size: int, other_start: int, other_size: int, threshold: float
+    bitmaps: Array, start: int, size: int, other_start: int, other_size: int, threshold: float
 ) -> bool:
-    """False only if the two sets' Jaccard index is certainly below the threshold."""
-    allowed = (size + other_size) * (1 - threshold) / (1 + threshold) + 1e-6
+    """False only if the Jaccard index of two sets, whose bitmaps start here and which have these
+    sizes, is certainly below the threshold."""
+    allowed = (size + other_size) * ((1 - threshold) / (1 + threshold)) + 1e-6
     if abs(size - other_size) > allowed:
         return False
-    short, long = np.uint64(start + size), np.uint64(other_start + other_size)
+    short, long = np.uint64(start), np.uint64(other_start)
     if size > other_size:
         short, long = long, short
     words = np.uint64(bitmap_words(min(size, other_size)))
@@ -123,12 +148,12 @@ def may_reach(
     differing = 0
     if words == long_words:
         for word in range(words):
-            differing += count_ones(sets[short + word] ^ sets[long + word])
+            differing += count_ones(bitmaps[short + word] ^ bitmaps[long + word])
         return differing <= allowed
     for word in range(words):  # a longer bitmap folds onto a shorter one
-        bits, index = sets[short + word], np.uint64(word)
+        bits, index = bitmaps[short + word], np.uint64(word)
         while index < long_words:
-            bits ^= sets[long + index]
+            bits ^= bitmaps[long + index]
             index += words
         differing += count_ones(bits)
     return differing <= allowed
@@ -136,6 +161,7 @@ def may_reach(
 
 @helper
 def fill_table(table: Array, sets: Array, start: int, size: int) -> np.uint64:
+    """Put one set in the table, and return the mask of the slots that it uses."""
     slots = _slots_for(size, 4)
     for slot in range(slots):
         table[slot] = 0

@@ -1,139 +1,158 @@
-"""Applies the rule to each batch of candidates."""
+"""Applies the rule to each pack of candidates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from sixnd.dedup.kernels.arrays import Array
-from sixnd.dedup.settings import DedupSettings
-from sixnd.dedup.stages.candidates.stage import Batch, Candidates
-from sixnd.dedup.stages.exact.ranks import Ranks
+from sixnd.dedup.stages.candidates.components import Pack
+from sixnd.dedup.stages.candidates.stage import Candidates
+from sixnd.dedup.stages.candidates.terms import Terms
 from sixnd.dedup.stages.scan.blocks import Layout, Scanned
-from sixnd.dedup.stages.verify import rule
-from sixnd.dedup.stages.verify.gather import Dealt, InPlace, Seated, gather
+from sixnd.dedup.stages.verify import lists, rule
+from sixnd.dedup.stages.verify.gather import InPlace, Shuffled, gather
+from sixnd.dedup.stages.verify.lists import FIRST, NONE, POSITION, RANK, SIZE, START, STOP, TWIN
 from sixnd.dedup.stages.verify.sets import room_for, table_for
 from sixnd.dedup.work.arena import Arena, arena
 from sixnd.dedup.work.engine import Engine, files
+from sixnd.dedup.work.exchange import Partition, exchange
 from sixnd.dedup.work.outsized import in_turn
 from sixnd.dedup.work.plan import Plan
-from sixnd.dedup.work.shuffle import read_partition, shuffling, vectors
-from sixnd.dedup.work.task import Facts, Stored, Task
+from sixnd.dedup.work.shuffle import shuffling, vectors
+from sixnd.dedup.work.task import Facts, Task
 
-_TURNS_AT_ONCE = 2**14
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What the rule is asked to do with a proposed pair."""
-
-    threshold: float  # 0 accepts every pair
-    bucket_limit: int
-    transitive: bool
-
-    @classmethod
-    def of(cls, threshold: float, settings: DedupSettings) -> Self:
-        if settings.verify:
-            return cls(threshold, settings.bucket_limit, settings.transitive)
-        # Unverified, a bucket's first text is the twin of all that follow.
-        return cls(0.0, 1, settings.transitive)
+_ROWS_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True)
 class Twins:
-    files: tuple[Stored, ...]  # `position`, `twin` and `jaccard` of near duplicates, by span
+    by_range: Sequence[Partition]  # the `position`, `twin` and `jaccard` of near duplicates
     bounded_rows: int
 
 
+@dataclass(frozen=True)
+class Delivery:
+    """A pack, and where its content is."""
+
+    pack: Pack
+    rows: Partition
+    memberships: Partition
+    sets: Shuffled | InPlace
+
+
 def _stretches(count: int) -> Iterator[slice]:
-    return (slice(start, start + _TURNS_AT_ONCE) for start in range(0, count, _TURNS_AT_ONCE))
+    return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE))
 
 
-def _seat_texts(seated: Iterator[Seated], texts: Array) -> None:
-    seat = 0
-    for some in seated:
-        rows = texts[seat : seat + len(some.positions)]
-        rows[:] = rule.NONE
-        rows[:, rule.POSITION], rows[:, rule.RANK] = some.positions, some.ranks
-        rows[:, rule.START], rows[:, rule.SIZE] = some.starts, some.sizes
-        rows[:, rule.BOUNDED] = False
-        seat += len(rows)
+def _texts(task: Task, item: Delivery, arrays: Arena) -> tuple[Array, int]:
+    """The candidates with no sets or memberships yet, and the most memberships that one has."""
+    texts = arrays.empty(item.pack.candidates * lists.FIELDS, np.int64).reshape(-1, lists.FIELDS)
+    rest, first, most = texts, 0, 0
+    for batch in item.rows.read(task):
+        some, rest = rest[: len(batch)], rest[len(batch) :]
+        some[:] = NONE
+        some[:, POSITION], some[:, RANK], held = vectors(batch, "position", "rank", "memberships")
+        some[:, FIRST] = some[:, STOP] = first + np.cumsum(held) - held
+        first, most = first + int(held.sum()), max(most, int(held.max()))
+    return texts, most
+
+
+def _lists(
+    task: Task, item: Delivery, texts: Array, terms: Terms, arrays: Arena
+) -> tuple[Array, Array, Array]:
+    """The memberships, their kinds, and the buckets' empty lists."""
+    pack, slots = item.pack, 1 << (4 * item.pack.buckets // 3).bit_length()
+    room = arrays.zeros(pack.memberships + 2 * lists.HEADER * pack.buckets, np.int32)
+    table, rooms = arrays.zeros(slots, np.uint64), arrays.zeros(2 * slots, np.int32).reshape(-1, 2)
+    memberships = arrays.empty(pack.memberships, np.int64)
+    kinds = arrays.empty(pack.memberships, np.uint8)
+    for batch in item.memberships.read(task):
+        candidates, keys, their_kinds = vectors(batch, "candidate", "key", "kind")
+        given = candidates, keys, their_kinds, terms.whole_rows, terms.bucket_limit
+        lists.enter_memberships(*given, table, rooms, texts, memberships, kinds)
+    lists.lay_out_lists(rooms, table, memberships, room)
+    return memberships, kinds, room
+
+
+def _sets(task: Task, item: Delivery, texts: Array, layout: Layout, arrays: Arena) -> Array:
+    sets, rest = arrays.empty(room_for(item.pack.shingles, len(texts)), np.uint64), texts
+    for sizes, starts in item.sets.bring(task, layout, sets):
+        some, rest = rest[: len(sizes)], rest[len(sizes) :]
+        some[:, SIZE], some[:, START] = sizes, starts
+    return sets
 
 
 def _turns(texts: Array, arrays: Arena) -> Array:
-    """The seats in order of rank. Unlike argsort, this needs no memory outside the arena."""
+    """The candidates in order of rank. Unlike argsort, this needs no memory outside the arena."""
     ranks, turns = arrays.empty(len(texts), np.int64), arrays.empty(len(texts), np.int32)
-    ranks[:] = texts[:, rule.RANK]
+    ranks[:] = texts[:, RANK]
     ranks.sort()
     for some in _stretches(len(texts)):
-        places = np.searchsorted(ranks, texts[some, rule.RANK])
+        places = np.searchsorted(ranks, texts[some, RANK])
         turns[places] = np.arange(some.start, some.start + len(places))
     return turns
 
 
-def verify_batch(
-    task: Task,
-    batch: Batch,
-    gathered: Dealt | InPlace,
-    shelved: Stored,
-    terms: Terms,
-    longest_bytes: int,
-    layout: Layout,
-    plan: Plan,
+def _in_turns(task: Task, step: Callable[..., int], turns: Array, *arguments: object) -> None:
+    while len(turns):
+        task.check()
+        turns = turns[step(turns, *arguments) :]
+
+
+def verify_pack(
+    task: Task, item: Delivery, terms: Terms, longest_bytes: int, layout: Layout, plan: Plan
 ) -> Facts:
+    pack = item.pack
+    giant = pack.size_bytes > plan.arena_bytes
     with (
-        # A batch whose sets fit in a block is within its share, whichever texts it has.
-        in_turn(min(longest_bytes, 8 * batch.shingles), plan),
-        arena(task, plan.arena_bytes) as arrays,
+        # A pack whose sets fit in a block is within its share, whichever texts it has.
+        in_turn(pack.size_bytes if giant else min(longest_bytes, 8 * pack.shingles), plan),
+        arena(task, plan.whole_arena_bytes if giant else plan.arena_bytes) as arrays,
         shuffling(task, "twins", plan.batch_bytes) as shuffle,
     ):
-        shelves = arrays.zeros(batch.shelf_slots, np.int32)
-        texts = arrays.empty(batch.seats * rule.FIELDS, np.int64).reshape(-1, rule.FIELDS)
-        memberships = arrays.empty(batch.memberships * 2, np.int64).reshape(-1, 2)
-        sets = arrays.empty(room_for(batch.shingles, batch.seats), np.uint64)
-        scores = arrays.empty(batch.seats, np.float64)
-        _seat_texts(gathered.bring(task, batch.number, layout, sets), texts)
-        linked = 0
-        for rows in read_partition(task, [shelved], batch.number):
-            seats, offsets = vectors(rows, "seat", "shelf")
-            rule.link_memberships(seats, offsets, linked, texts, memberships)
-            linked += len(rows)
-
-        turns, table = _turns(texts, arrays), table_for(int(texts[:, rule.SIZE].max()))
-        settled = terms.threshold, terms.bucket_limit, layout.reference_rows, terms.transitive
-        for some in _stretches(batch.seats):
-            task.check()
-            rule.apply_rule(turns[some], *settled, sets, memberships, texts, shelves, table, scores)
+        texts, most = _texts(task, item, arrays)
+        memberships, kinds, room = _lists(task, item, texts, terms, arrays)
+        sets = _sets(task, item, texts, layout, arrays)
+        turns, table = _turns(texts, arrays), table_for(int(texts[:, SIZE].max()))
+        scores, bounded = arrays.empty(len(texts), np.float64), arrays.empty(len(texts), np.bool_)
+        settled = terms.threshold, layout.reference_rows, terms.transitive, sets, memberships, kinds
+        changed = texts, room, np.empty(2 * most, np.int64), table, scores, bounded
+        _in_turns(task, rule.apply_rule, turns, *settled, *changed)
         if terms.transitive:
-            rule.score_against_heads(turns, sets, texts, table, scores)
+            _in_turns(task, rule.score_against_heads, turns, sets, texts, table, scores)
 
         bounded_rows = 0
-        for some in _stretches(batch.seats):
-            positions, twins = texts[some, rule.POSITION], texts[some, rule.TWIN]
-            bounded_rows += int(texts[some, rule.BOUNDED][twins == rule.NONE].sum())
-            removed = (twins != rule.NONE) & (positions >= layout.reference_rows)
-            found = {"position": positions[removed], "twin": texts[twins[removed], rule.POSITION]}
+        for some in _stretches(len(texts)):
+            positions, twins = texts[some, POSITION], texts[some, TWIN]
+            # In a chain, the row that was missed may have joined two clusters.
+            bounded_rows += int((bounded[some] & ((twins == NONE) | terms.transitive)).sum())
+            removed = (twins != NONE) & (positions >= layout.reference_rows)
+            found = {"position": positions[removed], "twin": texts[twins[removed], POSITION]}
             shuffle.scatter(
-                layout.span_of(found["position"]), {**found, "jaccard": scores[some][removed]}
+                layout.range_of(found["position"]), {**found, "jaccard": scores[some][removed]}
             )
     return {"bounded_rows": bounded_rows if terms.threshold else 0}
 
 
+def no_twins(engine: Engine, scanned: Scanned, plan: Plan) -> Twins:
+    return Twins(exchange(engine, "verify", (), len(scanned.ranges), plan), 0)
+
+
 def verify(
-    engine: Engine,
-    scanned: Scanned,
-    candidates: Candidates,
-    ranks: Ranks,
-    ngram: int,
-    terms: Terms,
-    plan: Plan,
+    engine: Engine, scanned: Scanned, candidates: Candidates, terms: Terms, plan: Plan
 ) -> Twins:
-    if not candidates.batches:
-        return Twins((), 0)
-    gathered = gather(engine, scanned, candidates, ranks, ngram, plan)
+    if not (packs := candidates.packing.packs):
+        return no_twins(engine, scanned, plan)
+    sets = gather(engine, scanned, candidates, terms.ngram, plan)
+    deliveries = list(map(Delivery, packs, candidates.rows, candidates.memberships, sets))
     # The largest go first, so that the stage does not end on one busy core.
-    batches = sorted(candidates.batches, key=lambda batch: -batch.memberships)
-    shared = gathered, candidates.shelves, terms, scanned.longest_bytes, scanned.layout, plan
-    done = engine.run("verify: compare", verify_batch, batches, *shared)
-    return Twins(files(done, "twins"), sum(each.facts["bounded_rows"] for each in done))
+    deliveries.sort(key=lambda each: -each.pack.memberships)
+    shared = terms, scanned.longest_bytes, scanned.layout, plan
+    # A pack past one worker's share takes the memory of all, so such packs go last and in turn.
+    giants = [each for each in deliveries if each.pack.size_bytes > plan.arena_bytes]
+    others = [each for each in deliveries if each.pack.size_bytes <= plan.arena_bytes]
+    done = engine.run("verify: compare", verify_pack, others, *shared)
+    done += engine.run("verify: giants", verify_pack, giants, *shared) if giants else ()
+    by_range = exchange(engine, "verify", files(done, "twins"), len(scanned.ranges), plan)
+    return Twins(by_range, sum(each.facts["bounded_rows"] for each in done))

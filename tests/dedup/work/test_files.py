@@ -1,4 +1,4 @@
-"""Folders, sectioned files, arenas and the sizes of pieces."""
+"""Folders, shuffled files, arenas and the sizes of pieces."""
 
 import os
 
@@ -43,7 +43,7 @@ def test_a_missing_bucket_or_unknown_store_is_named(s3):
 
 
 @pytest.mark.parametrize("buffer_bytes", [0, 10**9])
-def test_sections_keep_their_rows_in_order(folder, buffer_bytes):
+def test_partitions_keep_their_rows_in_order(folder, buffer_bytes):
     task = Task(Work(folder, None, compress=False), "test")
     values = np.arange(300_000)
     with shuffling(task, "file", buffer_bytes) as shuffle:
@@ -55,7 +55,7 @@ def test_sections_keep_their_rows_in_order(folder, buffer_bytes):
     assert pa.ipc.open_stream(folder.read("test.file")).read_all().num_rows == len(values)
 
 
-def test_a_file_of_very_many_sections(tmp_path):
+def test_a_file_of_very_many_partitions(tmp_path):
     task = Task(Work(Folder.at(tmp_path), None, compress=False), "test")
     with shuffling(task, "file") as shuffle:
         shuffle.scatter(np.arange(3000), {"value": np.arange(3000) * 2})

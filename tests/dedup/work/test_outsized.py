@@ -27,6 +27,6 @@ def test_only_tasks_with_a_text_past_a_block_take_turns(tmp_path, monkeypatch, w
     texts = [prose(words, 0), prose(words, 0) + " more"]
     corpus = write_texts(tmp_path / "in", texts, 2)
     result = run(corpus, tmp_path / "out", block_bytes=2**13, memory_limit="1GB", progress=Notes())
-    # Each of two blocks is split, sketched, gathered and written, and one batch compares them.
+    # Each of two blocks is split, sketched, gathered and written, and one pack compares them.
     assert (result.documents.near, len(taken)) == (1, turns)
     assert any(f"longest text has {len(texts[1]):,} bytes" in n for n in notes) == bool(turns)

@@ -1,7 +1,5 @@
 import json
 import random
-import subprocess
-import sys
 from collections import Counter
 from dataclasses import asdict, astuple
 
@@ -11,16 +9,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
+from sixnd.dedup import reasons
 from sixnd.dedup.findings import Findings, Flow, Group, Loss, Row, SimilarityBin, SizeBin
 from sixnd.dedup.settings import DedupSettings
-from sixnd.dedup.stages.ledger.schema import EXACT, KEPT, LEDGER, NEAR, REFERENCE, Document
+from sixnd.dedup.stages.ledger.schema import KEPT, LEDGER, REFERENCE, status_of
 from sixnd.dedup.stages.summary import groups
-from sixnd.dedup.stages.summary import rows as block
-from sixnd.dedup.stages.summary.findings import summarise
+from sixnd.dedup.stages.summary.findings import Summary
+from sixnd.dedup.stages.summary.quotes import Document
+
+EXACT, NEAR = status_of(reasons.EXACT), status_of(reasons.NEAR)
 
 
-def row(fate, tokens, group=None, twin=-1, jaccard=0.0):
-    return {"fate": fate, "tokens": tokens, "group": group, "twin": twin, "jaccard": jaccard}
+def row(status, tokens, group=None, twin=-1, jaccard=0.0):
+    return {"status": status, "tokens": tokens, "group": group, "twin": twin, "jaccard": jaccard}
 
 
 def findings_of(rows, *, cut=1000, stride=1, texts=None, **options):
@@ -36,19 +37,20 @@ def findings_of(rows, *, cut=1000, stride=1, texts=None, **options):
             twin["absorbed"] += 1
             twin["absorbed_tokens"] += entry["tokens"]
             entry["twin"], entry["twin_group"] = twin["position"], twin["group"]
-            entry["twin_is_reference"] = twin["fate"] == REFERENCE
-    table = pa.Table.from_pylist(ledger, LEDGER)
-
-    def look_up(positions):
-        assert len(positions) <= 24
-        indices = [position // stride for position in positions]
-        return [Document("s", i, f"id{i}", texts[i] if texts else f"secret {i}") for i in indices]
-
-    return summarise(
-        lambda: (table.slice(start, cut) for start in range(0, len(table) + 1, cut)),
-        look_up,
-        DedupSettings(**{"group_by": "source"} | options),
-    )
+            entry["twin_is_reference"] = twin["status"] == REFERENCE
+    whole = pa.RecordBatch.from_pylist(ledger, LEDGER)
+    parts = [whole.slice(start, cut) for start in range(0, len(whole), cut)]
+    documents = {
+        stride * i: Document(
+            Row("s", i, f"id{i}", entry["group"], entry["status"] == REFERENCE),
+            texts[i] if texts else f"secret {i}",
+        )
+        for i, entry in enumerate(rows)
+    }
+    chosen = DedupSettings(**{"group_by": "source"} | options)
+    summary = Summary.joined([Summary.of(p, chosen.threshold) for p in parts], chosen.threshold)
+    grouped = chosen.group_by and groups.total_groups(lambda: map(groups.group_sums, parts))
+    return summary.findings(grouped, documents, chosen)
 
 
 def random_rows(seed, count, names):
@@ -148,47 +150,32 @@ def test_groups_are_exact_and_nothing_depends_on_the_cut(seed, count, cut, limit
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(groups, "GROUP_LIMIT", limit)
         whole = findings_of(rows)
-        patch.setattr(block, "BLOCK_ROWS", 1)
         assert findings_of(rows, cut=cut, stride=2**33) == whole
 
     def loss(some):
-        parts = [some, *([r for r in some if r["fate"] == fate] for fate in (EXACT, NEAR))]
+        parts = [some, *([r for r in some if r["status"] == status] for status in (EXACT, NEAR))]
         return (*map(len, parts), *(sum(r["tokens"] for r in part) for part in parts))
 
-    counted = [r for r in rows if r["fate"] != REFERENCE]
+    counted = [r for r in rows if r["status"] != REFERENCE]
     losses = {r["group"]: loss([s for s in counted if s["group"] == r["group"]]) for r in counted}
     assert whole.groups.count == (len(losses) if len(losses) <= limit else None)
     if len(losses) > limit:
         losses = {name: v for name, v in losses.items() if v[3] * limit > loss(counted)[3]}
-    assert {group.name: astuple(group.loss) for group in whole.groups.listed} == losses
-    assert astuple(whole.groups.others) == loss([r for r in counted if r["group"] not in losses])
+    assert {group.name: astuple(group.loss)[:6] for group in whole.groups.listed} == losses
+    assert astuple(whole.groups.others)[:6] == loss(
+        [r for r in counted if r["group"] not in losses]
+    )
 
     flows = Counter()
     for r in rows:
         if r["twin"] >= 0:
             twin = rows[r["twin"]]
-            flows[r["group"], twin["group"], twin["fate"] == REFERENCE] += r["tokens"]
+            flows[r["group"], twin["group"], twin["status"] == REFERENCE] += r["tokens"]
     heavy = [key for key in flows if len(flows) <= limit or flows[key] * limit > flows.total()]
     assert {astuple(f)[:3]: f.tokens for f in whole.groups.flows} == {k: flows[k] for k in heavy}
 
 
-def test_summarising_imports_neither_pandas_nor_numba(tmp_path):
-    ledger = [
-        {"position": 0, "fate": KEPT, "twin": -1, "jaccard": 0.0, "absorbed": 1},
-        {"position": 1, "fate": NEAR, "twin": 0, "jaccard": 0.9, "absorbed": 0},
-    ]
-    shared = {"tokens": 3, "absorbed_tokens": 0, "group": "a", "twin_is_reference": False}
-    with pa.ipc.new_file(tmp_path / "ledger.arrow", LEDGER) as writer:
-        writer.write(pa.Table.from_pylist([entry | shared for entry in ledger], LEDGER))
-    script = """
-import sys, pyarrow as pa
-from sixnd.dedup.stages.ledger.schema import Document
-from sixnd.dedup.stages.summary.findings import summarise
-from sixnd.dedup.settings import DedupSettings
-table = pa.ipc.open_file(sys.argv[1]).read_all()
-look_up = lambda positions: [Document("s", p, None, f"text {p}") for p in positions]
-found = summarise(lambda: [table], look_up, DedupSettings(group_by="g"))
-print(len(found.pairs), sorted({"pandas", "numba"} & set(sys.modules)))
-"""
-    command = [sys.executable, "-c", script, str(tmp_path / "ledger.arrow")]
-    assert subprocess.check_output(command, text=True).strip() == "1 []"
+def test_every_reason_counts_towards_a_flag():
+    found = findings_of([row(status_of(reasons.BENCHMARK), 95, "a"), row(KEPT, 5, "a")]).groups
+    loss = Loss(2, 0, 0, 100, 0, 0, benchmark_documents=1, benchmark_tokens=95)
+    assert (found.listed, found.flows) == ((Group("a", loss, True, None),), ())

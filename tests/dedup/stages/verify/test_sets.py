@@ -13,7 +13,7 @@ from tests.dedup.harness import shingles_of_hashes
 def compare(sets, bounds, sizes, table, threshold):
     mask = fill_table(table, sets, bounds[0], sizes[0])
     score = jaccard(table, mask, sizes[0], sets, bounds[1], sizes[1])
-    return score, may_reach(sets, bounds[0], sizes[0], bounds[1], sizes[1], threshold)
+    return score, may_reach(sets, sizes[0], sizes[0], bounds[1] + sizes[1], sizes[1], threshold)
 
 
 def compared(shared, left, right, threshold, seed=0):

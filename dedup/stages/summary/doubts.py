@@ -1,0 +1,37 @@
+"""Warns where the near duplicates suggest that words are the wrong thing to compare."""
+
+from collections.abc import Sequence
+
+from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.text.excerpts import overlap
+
+_COMPARED_CHARACTERS = 2**12
+# Prose that was saved with other punctuation or markup keeps more of its similarity than this.
+_SHARE_LEFT_BY_SYMBOLS = 0.6
+_FEW_SHINGLES = 16
+_BYTES_FOR_MANY_SHINGLES = 200
+
+
+def doubts(pairs: Sequence[tuple[str, str]], settings: DedupSettings) -> list[str]:
+    """`pairs` are the texts of a fair sample of the near duplicates and of their twins."""
+    in_symbols = repetitive = 0
+    for texts in pairs:
+        removed, kept = (text[:_COMPARED_CHARACTERS] for text in texts)
+        shared, either = overlap(removed, kept, settings.ngram, settings.unit)
+        repetitive += either <= _FEW_SHINGLES and len(removed) >= _BYTES_FOR_MANY_SHINGLES
+        if settings.unit == "words":
+            still, all_told = overlap(removed, kept, settings.ngram, "symbols")
+            in_symbols += still * either < _SHARE_LEFT_BY_SYMBOLS * shared * all_told
+    sample = f"of {len(pairs)} sampled near duplicates"
+    warnings = []
+    if 3 * in_symbols > len(pairs):
+        warnings.append(
+            f"{in_symbols} {sample} differ from their twins in symbols, which words leave out; "
+            "for code, sums or formulas, use --unit symbols"
+        )
+    if 3 * repetitive > len(pairs):
+        warnings.append(
+            f"{repetitive} {sample} have very few distinct shingles, so different rows look "
+            "alike; use a larger --ngram, and --unit characters if the text has no words"
+        )
+    return warnings

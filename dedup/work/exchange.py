@@ -1,0 +1,110 @@
+"""Hands each partition of a shuffle to its reader, in levels where that saves reads.
+
+If every reader looked into every writer's file, the looks would grow with the square of the corpus.
+So where they would be many and small, the rows are regrouped first: a task takes a few files and a
+range of partitions, and leaves one file. Each level reads every file a fixed number of times.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+
+from sixnd.dedup.kernels.arrays import Array, from_numpy, to_numpy
+from sixnd.dedup.work.engine import Engine, files
+from sixnd.dedup.work.fingerprint import NOT_IN_KEY, fingerprint
+from sixnd.dedup.work.plan import Plan
+from sixnd.dedup.work.shuffle import has_rows, read_partitions, shuffling
+from sixnd.dedup.work.task import Stored, Task
+
+_FAN = 12  # the files that a task regroups, and the most ranges into which they are cut
+_WORTHWHILE_READ_BYTES = 2**16
+
+# A file, and the position from which its `row` column counts if it has one.
+_Input = tuple[Stored, int | None]
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The rows that a shuffle has for one reader, in the order of the writers. With a range of
+    `numbers`, those for several."""
+
+    numbers: range
+    inputs: tuple[_Input, ...] = field(metadata=NOT_IN_KEY)
+    digest: str  # of the inputs, which many partitions share
+
+    @property
+    def number(self) -> int:
+        return self.numbers.start
+
+    def stretches(self, task: Task) -> Iterator[tuple[Array, Array, pa.RecordBatch]]:
+        for file, start in self.inputs:
+            for partitions, rows, batch in read_partitions(task, file, self.numbers):
+                if start is not None:
+                    at = batch.schema.get_field_index("row")
+                    positions = from_numpy(to_numpy(batch.column(at)) + np.int64(start))
+                    batch = batch.set_column(at, "position", positions)
+                yield partitions, rows, batch
+
+    def read(self, task: Task) -> Iterator[pa.RecordBatch]:
+        return (batch for _, _, batch in self.stretches(task))
+
+    def whole(self, task: Task) -> pa.RecordBatch | None:
+        """All the rows as one batch, or None if there are none."""
+        batches = list(self.read(task))
+        return pa.concat_batches(batches) if batches else None
+
+
+def regroup(task: Task, some: Partition, plan: Plan) -> None:
+    with shuffling(task, "rows", plan.block_bytes) as shuffle:
+        for partitions, rows, batch in some.stretches(task):
+            shuffle.scatter(partitions.repeat(rows), batch)
+
+
+def _partition(numbers: range, inputs: Sequence[_Input]) -> Partition:
+    return Partition(numbers, tuple(inputs), fingerprint(inputs))
+
+
+def _cut(some: Partition, plan: Plan) -> list[range]:
+    """The ranges into which to regroup these partitions; none if they can be read as they lie."""
+    numbers, count = some.numbers, len(some.inputs)
+    size = sum(file.size for file, _ in some.inputs)
+    if min(count, len(numbers)) <= _FAN or size >= count * len(numbers) * _WORTHWHILE_READ_BYTES:
+        return []
+    ways = min(math.ceil(_FAN * size / count / plan.block_bytes), _FAN)
+    return [numbers[len(numbers) * n // ways : len(numbers) * (n + 1) // ways] for n in range(ways)]
+
+
+def exchange(
+    engine: Engine,
+    stage: str,
+    written: Sequence[Stored],
+    count: int,
+    plan: Plan,
+    starts: Sequence[int] | None = None,
+) -> list[Partition]:
+    """The `count` partitions of files that `shuffling` left.
+
+    A writer that does not know where its block lies gives a `row`. With the `starts` of the files'
+    blocks, its readers get a `position` in place of that.
+    """
+    pairs = ((file, starts[n] if starts else None) for n, file in enumerate(written))
+    waiting = [_partition(range(count), [pair for pair in pairs if has_rows(pair[0])])]
+    ready: list[Partition] = []
+    while waiting:
+        groups: list[list[Partition]] = []
+        for some in waiting:
+            if not (ranges := _cut(some, plan)):
+                ready += (
+                    Partition(range(n, n + 1), some.inputs, some.digest) for n in some.numbers
+                )
+            few = [some.inputs[at : at + _FAN] for at in range(0, len(some.inputs), _FAN)]
+            groups += ([_partition(numbers, inputs) for inputs in few] for numbers in ranges)
+        items = [item for group in groups for item in group]
+        done = engine.run(f"{stage}: regroup", regroup, items, plan) if items else []
+        left = ((file, None) for file in files(done, "rows"))
+        waiting = [_partition(group[0].numbers, [*islice(left, len(group))]) for group in groups]
+    return sorted(ready, key=lambda partition: partition.number)
