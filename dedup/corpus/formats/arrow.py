@@ -41,6 +41,11 @@ def schema_of(shard: Shard) -> pa.Schema:
         return _reader(file).schema
 
 
+def largest_batch_bytes(shard: Shard) -> int:
+    """As stored; 0 for a remote shard, whose batches cannot be measured without being read."""
+    return 0 if storage.is_remote(shard.url) else max(_batch_sizes(shard), default=0)
+
+
 def rows_before(piece: Piece) -> int:
     return sum(map(len, _stored(Piece(piece.shard, 0, piece.start)))) if piece.start else 0
 
@@ -49,7 +54,7 @@ def read(piece: Piece, columns: Columns, whole: bool, batch_bytes: int) -> Itera
     def checked() -> Iterator[pa.RecordBatch]:
         for batch in _stored(piece, None if whole else columns):
             validity.check(piece.shard, batch, columns)
-            yield _cast(batch, pa.schema(map(batches.without_views, batch.schema)))
+            yield validity.conformed(batch, pa.schema(map(batches.without_views, batch.schema)))
 
     return batches.resized(checked(), batch_bytes)
 
@@ -67,7 +72,7 @@ def write(
         schema = metadata.extended(source.schema, added)
     with pa.OSFile(path, "wb") as sink, _writer(sink, source, schema) as writer:
         for batch in batches.survivors(parts):
-            writer.write_batch(_cast(batch, schema))
+            writer.write_batch(validity.conformed(batch, schema))
 
 
 def join(parts: Iterable[str], path: str) -> None:
@@ -123,10 +128,6 @@ def _batches(reader: Reader) -> Iterator[pa.RecordBatch]:
         yield from reader
 
 
-def _cast(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
-    return batch if batch.schema.equals(schema) else batch.cast(schema)
-
-
 def _check_end(shard: Shard, file: pa.NativeFile) -> None:
     """A stream states no count, so without its marker nothing shows that it is all there."""
     marked = file.read_at(len(_MESSAGE_MARK), 0) == _MESSAGE_MARK
@@ -144,14 +145,19 @@ def _unfinished(shard: Shard) -> InputError:
 
 def _check_count(shard: Shard, listed: int) -> None:
     """A random-access file is a stream, and then a footer that lists its batches."""
-    found = 0
-    # Not every writer's stream can be walked to its end, and readers need only the footer.
-    with pa.memory_map(shard.url) as file, suppress(pa.ArrowException, OSError):
-        file.seek(_STREAM_IN_FILE)
-        for message in pa.ipc.MessageReader.open_stream(file):
-            found += message.type == "record batch"
-    if found > listed:
+    if (found := len(_batch_sizes(shard))) > listed:
         raise _damaged(shard, f"it has {found:,} record batches, and its footer lists {listed:,}")
+
+
+def _batch_sizes(shard: Shard) -> list[int]:
+    sizes = []
+    # Not every writer's file can be walked to its end, and readers need only its footer.
+    with pa.memory_map(shard.url) as file, suppress(pa.ArrowException, OSError):
+        file.seek(_STREAM_IN_FILE if file.read(len(_FILE_MAGIC)) == _FILE_MAGIC else 0)
+        for message in pa.ipc.MessageReader.open_stream(file):
+            if message.type == "record batch":
+                sizes.append(len(message.body or b""))
+    return sizes
 
 
 def _cuts(shard: Shard, piece_bytes: int) -> list[int]:

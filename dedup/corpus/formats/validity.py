@@ -4,8 +4,8 @@ invalid. A text that is not UTF-8 is left to the caller, for whom it is one bad 
 import numpy as np
 import pyarrow as pa
 
-from sixnd.dedup.corpus import batches
-from sixnd.dedup.corpus.columns import counted, texts_or_views
+from sixnd.dedup.corpus import batches, faults
+from sixnd.dedup.corpus.columns import counted, texts
 from sixnd.dedup.corpus.shard import Columns, Shard
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.kernels import arrays
@@ -18,14 +18,18 @@ _AS_BYTES = {
 
 
 def check(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> None:
-    textual = columns.textual
-    for name, array in zip(batch.schema.names, batch.columns, strict=True):
+    checked = batch
+    for name in columns.textual:
         # Plain texts are most of the bytes, and the caller reads them all.
-        if name in textual and array.type in _AS_BYTES:
-            array = array.view(_AS_BYTES[array.type])
-        if _fault(array):
-            _check_but_for_bad_rows(shard, batch, columns)
-            return
+        place = batch.schema.get_field_index(name)
+        if place >= 0 and (array := batch.column(place)).type in _AS_BYTES:
+            checked = checked.set_column(place, name, array.view(_AS_BYTES[array.type]))
+    if _fault(checked):
+        _check_but_for_bad_rows(shard, batch, columns)
+
+
+def conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    return batch if batch.schema.equals(schema) else batch.cast(schema)
 
 
 def _check_but_for_bad_rows(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> None:
@@ -36,8 +40,8 @@ def _check_but_for_bad_rows(shard: Shard, batch: pa.RecordBatch, columns: Column
                 "Download or write it again."
             )
     good = np.ones(len(batch), np.bool_)
-    for texts in texts_or_views(shard, batch, columns), counted(shard, batch, columns):
-        good &= [not _fault(texts.slice(row, 1)) for row in range(len(texts))]
+    for values in texts(shard, batch, columns), counted(shard, batch, columns):
+        good[faults.invalid(values)] = False
     for field, array in zip(batch.schema, batch.columns, strict=True):
         if _fault(array.cast(batches.without_views(field).type).filter(arrays.from_numpy(good))):
             raise InputError(
@@ -46,9 +50,9 @@ def _check_but_for_bad_rows(shard: Shard, batch: pa.RecordBatch, columns: Column
             )
 
 
-def _fault(array: pa.Array) -> str | None:
+def _fault(data: pa.Array | pa.RecordBatch) -> str | None:
     try:
-        array.validate(full=True)
+        data.validate(full=True)
     except pa.ArrowException as error:
         return str(error).strip().rstrip(".")
     return None

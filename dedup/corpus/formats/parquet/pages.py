@@ -110,14 +110,14 @@ def _header(stream: pa.NativeFile, start: int) -> tuple[dict[int, Any], int]:
     return header, start + head.tell()
 
 
-def first_page(stream: pa.NativeFile, start: int) -> tuple[int, int, bool]:
-    """The bytes of a chunk's first page as stored and decompressed, and whether it is a
-    dictionary. Nothing for a damaged one, which reading it will report."""
+def first_page(stream: pa.NativeFile, start: int) -> tuple[int, int]:
+    """The bytes of a chunk's first page as stored and as decompressed. Nothing for a damaged
+    one, which reading it will report."""
     try:
         header, _ = _header(stream, start)
-        return int(header[_STORED_BYTES]), int(header[_PLAIN_BYTES]), header[_KIND] == _DICTIONARY
+        return int(header[_STORED_BYTES]), int(header[_PLAIN_BYTES])
     except thrift.DAMAGE:
-        return 0, 0, False
+        return 0, 0
 
 
 def _stored_page(stream: pa.NativeFile, start: int) -> tuple[dict[int, Any], pa.Buffer]:

@@ -118,7 +118,8 @@ def steps(
         reader, filled, done = near.reader(run), np.flatnonzero(rows).tolist(), 0
         for together in [[group] for group in filled] if apart else [filled]:
             for batch in reader.iter_batches(max(1, min(step, limit)), together, leaves, False):
-                fitting = batch_bytes * len(batch) // max(batches.weight(batch), 1)
+                size = batches.weight(batch) if apart else batch.nbytes
+                fitting = batch_bytes * len(batch) // max(size, 1)
                 step = max(1, min(fitting, 64 * step, _MAX_STEP_ROWS))
                 reader.set_batch_size(max(1, min(step, limit)))
                 done += len(batch)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sixnd.dedup.corpus import batches
-from sixnd.dedup.corpus.formats import metadata
+from sixnd.dedup.corpus.formats import metadata, validity
 from sixnd.dedup.corpus.formats.parquet import footer, thrift
 from sixnd.dedup.corpus.formats.parquet.reader import TEXT_KEY
 from sixnd.dedup.corpus.formats.parquet.schema import Schema, leaf_types
@@ -53,7 +53,7 @@ def write(
     schema, parts = form.schema, chain(first, parts)
     del first
     if form.viewed is None:
-        cast = (b if b.schema.equals(schema) else b.cast(schema) for b in batches.survivors(parts))
+        cast = (validity.conformed(batch, schema) for batch in batches.survivors(parts))
         kept: Iterator[tuple[pa.RecordBatch, int]] = ((b, batches.weight(b)) for b in cast)
     else:
         kept = _with_viewed_texts(parts, form.viewed, schema)
@@ -136,8 +136,13 @@ def _with_viewed_texts(
         texts, mask = batch.column(place).cast(pa.string_view()), from_numpy(keep)
         valid = to_numpy(texts.is_valid())[keep] if texts.null_count else None
         kept = from_views(to_views(texts)[keep], texts.buffers()[2:], valid)
-        columns = [kept if at == place else c.filter(mask) for at, c in enumerate(batch.columns)]
-        yield pa.RecordBatch.from_arrays(columns, schema=schema), batches.weight(batch)
+        others = batch.remove_column(place)
+        # A batch with no columns left does not keep its length.
+        if others.num_columns:
+            rows = others.filter(mask).add_column(place, schema.field(place), kept)
+        else:
+            rows = pa.RecordBatch.from_arrays([kept], schema=schema)
+        yield validity.conformed(rows, schema), batches.weight(batch)
 
 
 def _writer(
