@@ -1,0 +1,121 @@
+"""Continued pretraining, measured speeds, owned hardware, several runs, and what is warned of."""
+
+import json
+
+import pytest
+
+from sixnd.budget import BudgetSettings, check, estimate
+from sixnd.budget.hardware import find_accelerator
+from tests.budget.test_formulas import evaluate
+
+
+def warned(budget, words):
+    return any(words in warning for warning in budget.warnings)
+
+
+def test_continued_pretraining_is_billed_alone_and_judged_whole(llama):
+    fresh = estimate(model=llama, tokens="50B")
+    continued = estimate(model=llama, tokens="50B", trained_tokens="15T")
+    assert (fresh.scaling.verdict, continued.scaling.verdict) == ("under-trained", "over-trained")
+    assert continued.scaling.tokens_per_param == pytest.approx(15.05e12 / 8_030_261_248)
+    assert (continued.cost_usd, continued.scaling.missing_unique_tokens) == (fresh.cost_usd, 0)
+
+
+@pytest.mark.parametrize("law", ["hoffmann", "muennighoff"])
+def test_the_printed_loss_counts_earlier_tokens(law):
+    budget = estimate(params="7B", tokens="5B", epochs=3, trained_tokens="1T", law=law)
+    assert evaluate(budget.formulas[-1].numbers) == pytest.approx(budget.scaling.loss, rel=1e-5)
+
+
+def test_a_measured_speed_sets_the_time_and_pays_for_attention(llama):
+    budget = estimate(model=llama, context=8192, tokens="1T", tokens_per_gpu_second=7700, gpus=64)
+    assert budget.days == pytest.approx(1e12 / (7700 * 64) / 86_400)
+    assert budget.mfu == pytest.approx(6 * 8_030_261_248 * 7700 / 989e12)
+    assert budget.attention.bill.days == pytest.approx(budget.days)
+    assert evaluate(budget.formulas[0].numbers) == pytest.approx(budget.mfu, rel=1e-5)
+
+
+def test_owned_hardware_costs_only_time():
+    budget = estimate(params="1B", tokens="20B", price="0", accelerator="rtx-3090", gpus=1)
+    assert (budget.cost_usd, budget.gpu_hours) == (0, pytest.approx(1.2e20 / 71e12 / 0.4 / 3600))
+    assert budget.tables[0].rows[-1][1].endswith("already owned")
+
+
+def test_parts():
+    parts = map(find_accelerator, ("rtx-5090", "l4", "h20", "b300", "gb300"))
+    expected = [(209.5, 32), (121, 24), (148, 96), (2250, 270), (2500, 279)]
+    assert [(part.bf16_tflops, part.memory_gb) for part in parts] == expected
+
+
+def test_a_sum_that_attention_would_overspend(llama):
+    given = {"model": llama, "context": 131_072, "gpus": 64, "spend": "100k"}
+    assert warned(estimate(**given), "$527,878")
+    assert not warned(estimate(**given, tokens_per_gpu_second=1500), "With attention")
+
+
+def test_fp8_does_not_halve_the_bill():
+    assert warned(estimate(params="8B", precision="fp8"), "1.28 times")
+    assert not warned(estimate(params="8B", precision="fp8", tokens_per_gpu_second=9000), "1.28")
+
+
+def test_the_overruns_are_no_ceiling(llama):
+    budget = estimate(model=llama, tokens="15T", gpus=1024)
+    assert round(1.46e6 / budget.gpu_hours, 1) == 2.9
+    assert "no ceiling" in next(t.note for t in budget.tables if t.title == "The real bill")
+
+
+def test_each_step_of_the_cleaning_has_its_saving():
+    removed = {"benchmark": 1, "exact": 6, "near": 0, "cut": 3}
+    budget = estimate(BudgetSettings(epochs=2), tokens=30, raw_tokens=40, removed=removed)
+    [table] = [table for table in budget.tables if table.title == "Saved by each step"]
+    assert [row[:2] for row in table.rows] == [
+        ("Benchmark leaks", "2"),
+        ("Exact copies", "12"),
+        ("Cut passages", "6"),
+    ]
+    assert sum(step.days for step in budget.raw.steps) == pytest.approx(budget.raw.saved_days)
+
+
+def test_several_runs():
+    budget = estimate(tokens="2T", compare={"params": ["7B", "70B"], "gpus": "8,64"})
+    assert (budget.params, budget.settings.gpus) == (7e9, 8)
+    assert [(run.flops, round(run.days)) for run in budget.runs] == [
+        (8.4e22, 307),
+        (8.4e22, 38),
+        (8.4e23, 3072),
+        (8.4e23, 384),
+    ]
+    [warning] = budget.warnings
+    assert warning.startswith("params=70B gpus=8: The training state")
+    stored = json.loads(json.dumps(budget.to_dict()))
+    assert estimate(BudgetSettings(**stored["settings"])) == budget
+
+
+def test_several_models(llama, config_of):
+    budget = estimate(compare=f"model={llama},{config_of('Mistral-7B-v0.1')}", context=8192)
+    assert [(r.params, r.fit) for r in budget.runs] == [
+        (8_030_261_248, "fits"),
+        (7_241_732_096, "fits"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("given", "reason"),
+    [
+        ({"compare": "size=1,2"}, "'size' cannot be compared"),
+        ({"compare": "gpus=512,4,096"}, "ambiguous"),
+        ({"compare": "params=7B,x"}, "--compare params=x: 'x' is not a number"),
+        ({"compare": "accelerator=b200,x"}, "unknown accelerator 'x'"),
+        ({"compare": {"gpus": list(range(1, 34))}}, "more than 32 runs"),
+        ({"price": 0, "spend": 5}, "--spend needs a --price above zero"),
+        ({"price": -1}, "greater than zero"),
+        ({"trained_tokens": "1T"}, "needs --params or --model"),
+        ({"params": "7B", "tokens_per_gpu_second": "1M"}, "not of the fleet"),
+        ({"params": "7B", "tokens_per_gpu_second": 5000, "mfu": 0.3}, "each sets the speed"),
+        ({"params": "7B", "trained_tokens": "1T", "serve_tokens": "1T"}, "cannot change its size"),
+        ({"source": "corpus=1B"}, "names the run's own corpus"),
+    ],
+)
+def test_mistakes_are_found_before_a_corpus_is_counted(given, reason):
+    with pytest.raises(ValueError, match=reason):
+        check(BudgetSettings(**given))
