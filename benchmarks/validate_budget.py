@@ -8,6 +8,7 @@ import gzip
 from collections import Counter
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from sixnd.budget import BudgetSettings, estimate
 from sixnd.budget.fit.layouts import BANDS, verdict_for
@@ -18,7 +19,7 @@ from sixnd.budget.text.formatting import format_count, format_number, format_per
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "validation.md"
 
-Row = dict[str, str]
+Row = dict[str, Any]
 
 LOGIT_BYTES = {"eager": 12, "sharded-copy": 8, "sharded": 6, "compiled": 4, "chunked8": 1.5}
 

@@ -42,10 +42,10 @@ class Model:
 
 def count_parameters(config: Mapping[str, object]) -> Model:
     model_type = config.get("model_type")
-    if not isinstance(model_type, str) or model_type not in _FAMILIES:
+    if not isinstance(model_type, str) or model_type not in FAMILIES:
         problem = f"unknown model_type {model_type!r}" if model_type else "no model_type is stated"
-        raise BudgetError(f"{problem} (sixnd counts {', '.join(sorted(_FAMILIES))})")
-    return _FAMILIES[model_type](Config(config).text_model())
+        raise BudgetError(f"{problem} (sixnd counts {', '.join(sorted(FAMILIES))})")
+    return FAMILIES[model_type](Config(config).text_model())
 
 
 def _gpt2(config: Config) -> Model:
@@ -250,7 +250,7 @@ def _glm4_moe(config: Config) -> Model:
     return _decoder(config, attention, _shared_experts(config))
 
 
-_FAMILIES: dict[str, Callable[[Config], Model]] = {
+FAMILIES: dict[str, Callable[[Config], Model]] = {
     "deepseek_v3": _deepseek,
     "deepseek_v32": partial(_deepseek, indexer=True),
     "gemma3": _gemma3,

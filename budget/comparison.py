@@ -33,11 +33,11 @@ def run_label(values: dict[str, str]) -> str:
 
 def variants(settings: BudgetSettings) -> Iterator[tuple[dict[str, str], BudgetSettings]]:
     """The settings of a single run, for each combination of the compared values."""
-    compared = settings.compared
+    compared, shared = settings.compared, settings.model_dump(exclude={"compare"})
     for combination in product(*compared.values()) if compared else ():
         values = dict(zip(compared, combination, strict=True))
         try:
-            yield values, BudgetSettings(**settings.model_dump(exclude={"compare"}) | values)
+            yield values, BudgetSettings.model_validate(shared | values)
         except ValidationError as error:
             reason = error.errors()[0]["msg"].removeprefix("Value error, ")
             raise BudgetError(f"--compare {run_label(values)}: {reason}") from error

@@ -1,6 +1,7 @@
 import json
 import math
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +9,8 @@ from hypothesis import strategies as st
 
 from sixnd.budget import BudgetError, BudgetSettings, estimate
 from sixnd.budget.laws import LAWS
+
+LLAMA = Path(__file__).parents[2] / "docs" / "llama-3-8b.json"
 
 
 def evaluate(numbers):
@@ -94,13 +97,31 @@ others = st.fixed_dictionaries(
         **dict.fromkeys(("mfu", "usable_memory"), shares),
     },
 )
+mixtures = {"tokens": st.none(), "source": st.fixed_dictionaries({"a": counts, "b": counts})}
+plans = st.one_of(
+    st.just({}),
+    st.fixed_dictionaries({"serve_tokens": counts}),
+    st.fixed_dictionaries({"total_tokens": counts, "epochs": st.none()}),
+    st.fixed_dictionaries({"params": counts, "trained_tokens": counts}),
+    st.fixed_dictionaries(
+        {"params": counts, "tokens_per_gpu_second": amounts, "mfu": st.just(0.4)}
+    ),
+    st.fixed_dictionaries(mixtures | {"max_epochs": bounded}),
+    st.fixed_dictionaries(mixtures | {"weight": st.fixed_dictionaries({"a": shares})}),
+    st.fixed_dictionaries(
+        {"params": st.none(), "model": st.just(LLAMA), "context": counts},
+        optional={"micro_batch": counts},
+    ),
+)
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
-@given(others, compute, lost_time)
-def test_any_accepted_settings_give_finite_figures_or_a_budget_error(others, compute, lost_time):
+@settings(derandomize=True, database=None, deadline=None, max_examples=400)
+@given(others, compute, lost_time, plans)
+def test_any_accepted_settings_give_finite_figures_or_a_budget_error(
+    others, compute, lost_time, plan
+):
     try:
-        budget = estimate(BudgetSettings(**others, **compute, **lost_time))
+        budget = estimate(BudgetSettings(**others | plan, **compute, **lost_time))
     except BudgetError as error:
         text = str(error)
     else:

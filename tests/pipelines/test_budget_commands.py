@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from sixnd.budget import BudgetSettings
+from sixnd.budget.architectures import FAMILIES
 from sixnd.pipelines.cli.app import main
 from sixnd.pipelines.errors import flag_name
 
@@ -27,6 +28,7 @@ def cleaned(tmp_path, monkeypatch):
     """The folder `cleaned` of docs/planning.md: 40B tokens, of which 30B were kept."""
     monkeypatch.chdir(tmp_path)
     Path("cleaned").mkdir()
+    Path("docs").symlink_to(DOCS)
     tokens = {"input": 40 * 10**9, "kept": 30 * 10**9}
     Path("cleaned/report.json").write_text(json.dumps({"format": 1, "dedup": {"tokens": tokens}}))
 
@@ -148,6 +150,24 @@ def test_the_docs_show_real_output(sixnd, page):
         _, out, err = sixnd(line)
         for excerpt in shown.split("...\n"):
             assert excerpt in out + err
+
+
+@pytest.mark.usefixtures("cleaned")
+def test_the_toml_and_python_of_the_docs_agree(sixnd):
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (DOCS / "budget.md").read_text("utf-8"), re.S))
+    Path("plan.toml").write_text(blocks["toml"])
+    budget = json.loads(sixnd("budget --config plan.toml --json")[1])
+    names = {}
+    exec(blocks["python"], names)
+    sources = names["estimate"](names["count_sources"](names["mixture"])).sources
+    assert (
+        [s["tokens"] for s in budget["sources"]] == [s.tokens for s in sources] == [188e10, 12e10]
+    )
+
+
+def test_the_docs_name_every_family():
+    text = (DOCS / "budget.md").read_text(encoding="utf-8")
+    assert [name for name in FAMILIES if f"`{name}`" not in text] == []
 
 
 def test_the_docs_cover_every_option():

@@ -74,6 +74,8 @@ def test_a_config_file(sixnd, finished):
     assert ([r["params"] for r in budget["runs"]], budget["settings"]["gpus"]) == ([7e9, 13e9], 4)
     Path("one.toml").write_text("tokens = '300B'\n")
     assert "15B parameters" in sixnd("budget", "--config", "one.toml").out
+    Path("run.toml").write_text("inputs = ['shards']\nparams = '7B'\n")
+    assert "its inputs are not counted" in sixnd("budget", "--config", "run.toml").err
 
 
 @pytest.mark.usefixtures("finished")

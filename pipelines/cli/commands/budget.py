@@ -1,6 +1,5 @@
 """`sixnd budget`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -95,6 +94,10 @@ def _configured(path: str, flags: Given, reports: list[str]) -> tuple[Budget, bo
     from sixnd.pipelines.config import Choices  # it imports the settings of dedup too
 
     choices = Choices(path, flags, corpus=False)
+    if choices.inputs and not reports:
+        terminal.print_warning(
+            f"{path}: its inputs are not counted here; use `sixnd run`, or add --report"
+        )
     try:
         return _budget(choices.settings(BudgetSettings), reports), choices.json
     except BudgetError as error:
@@ -102,10 +105,8 @@ def _configured(path: str, flags: Given, reports: list[str]) -> tuple[Budget, bo
 
 
 def _write_page(budget: Budget, path: str) -> None:
+    from sixnd.dedup.tools.outputs import write_file
     from sixnd.pipelines.report import budget_page
 
-    try:
-        Path(path).expanduser().write_bytes(budget_page(budget.to_dict()).encode())
-    except OSError as error:
-        raise PipelineError(f"--html {path}: cannot write it: {error.strerror}") from error
+    write_file(path, budget_page(budget.to_dict()).encode())
     terminal.print_status(f"Wrote {path}")
