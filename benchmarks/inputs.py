@@ -1,0 +1,88 @@
+"""What the same texts cost in each form of input, beside flat Parquet.
+
+    python benchmarks/inputs.py CORPUS [FORM ...] [--home .bench] [--rounds 3]
+
+CORPUS is a folder of Parquet shards with a column `text`, such as the bench corpus. Run this where
+sixnd is installed.
+"""
+
+import argparse
+import gzip
+import json
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+import pyarrow.parquet as pq
+from measure import HERE, hardware, medians, print_table
+
+TURNS = 6
+
+
+def as_chats(table: pa.Table) -> pa.Table:
+    """Each text's lines are dealt to a few turns, so the text that is compared stays the same."""
+    chats = []
+    for text in table["text"].to_pylist():
+        lines = text.split("\n")
+        step = -(-len(lines) // TURNS)
+        turns = ("\n".join(lines[start : start + step]) for start in range(0, len(lines), step))
+        chats.append([{"role": "user", "content": turn} for turn in turns])
+    return table.set_column(table.schema.get_field_index("text"), "text", pa.array(chats))
+
+
+def as_lines(table: pa.Table) -> bytes:
+    return "".join(json.dumps(row) + "\n" for row in table.to_pylist()).encode()
+
+
+FORMS: dict[str, Callable[[pa.Table, Path], object]] = {
+    "chat.parquet": lambda table, path: pq.write_table(as_chats(table), path, compression="zstd"),
+    "jsonl.gz": lambda table, path: path.write_bytes(gzip.compress(as_lines(table), 6)),
+    "jsonl": lambda table, path: path.write_bytes(as_lines(table)),
+    "chat.jsonl": lambda table, path: path.write_bytes(as_lines(as_chats(table))),
+    "json": lambda table, path: path.write_text(json.dumps(table.to_pylist(), indent=2)),
+    "csv": arrow_csv.write_csv,
+}
+
+
+def converted(corpus: Path, form: str, home: Path) -> Path:
+    folder = home / "corpora" / f"{corpus.name}-{form}"
+    if not folder.exists():
+        (draft := folder.with_name("partial")).mkdir(parents=True)
+        for shard in corpus.glob("*.parquet"):
+            FORMS[form](pq.read_table(shard), draft / f"{shard.stem}.{form}")
+        draft.rename(folder)
+    return folder
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("forms", nargs="*", metavar="FORM", help=f"any of {', '.join(FORMS)}")
+    parser.add_argument("--home", type=Path, default=HERE.parent / ".bench")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    if unknown := set(args.forms) - set(FORMS):
+        parser.error(f"no such form: {', '.join(unknown)}")
+    sources = {"parquet": args.corpus}
+    sources |= {form: converted(args.corpus, form, args.home) for form in args.forms or FORMS}
+    out = args.home / "out/inputs"
+    command = [sys.executable, "-m", "sixnd", "dedup", "--ngram", "5", "--tokenizer", "words"]
+    runs = {f: ([*command, path, "--out", out / f], out / f) for f, path in sources.items()}
+    costs = medians(runs, args.rounds)
+    base_seconds = costs["parquet"].wall_seconds
+    rows = [
+        [f, *cost.cells, f"{cost.wall_seconds / base_seconds:.2f}"] for f, cost in costs.items()
+    ]
+    print_table(hardware(), ["form", "wall s", "CPU s", "peak MB", "times Parquet"], rows)
+    if "jsonl.gz" in sources:
+        written = min((out / "jsonl.gz/data").iterdir()).read_bytes()
+        ratio = len(written) / len(gzip.compress(gzip.decompress(written), 6))
+        print(f"The first .jsonl.gz that was written is {ratio:.2f} times its size at level 6.")
+    shutil.rmtree(out)
+
+
+if __name__ == "__main__":
+    main()
