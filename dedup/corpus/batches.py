@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 from sixnd.dedup.kernels import arrays
 
 MAX_BATCH_ROWS = 16_384
+_WEIGHED_APART = {pa.struct([]).id, pa.string_view().id, pa.dictionary(pa.int8(), pa.null()).id}
 
 Parts = Iterable[tuple[pa.RecordBatch, NDArray[np.bool_]]]
 
 
 def weight(batch: pa.RecordBatch) -> int:
     """A batch's bytes, with a dictionary column counted as if it were decoded."""
-    return sum(map(_weight, batch.columns))
+    if any(kind.id in _WEIGHED_APART for kind in batch.schema.types):
+        return sum(map(_weight, batch.columns))
+    return int(batch.nbytes)
 
 
 def resized(batches: Iterable[pa.RecordBatch], batch_bytes: int) -> Iterator[pa.RecordBatch]:
