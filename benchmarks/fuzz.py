@@ -58,7 +58,7 @@ def _valid_rows(path: Path, name: str) -> int:
         data = path.read_bytes()
         table = (pa.ipc.open_file if data[:6] == b"ARROW1" else pa.ipc.open_stream)(data).read_all()
     else:
-        with _OPEN.get(path.suffix, partial(open, mode="rb"))(path) as file:  # type: ignore[operator]
+        with _OPEN.get(path.suffix, partial(open, mode="rb"))(path) as file:
             lines = file.read().splitlines()
         return len([json.loads(line.decode(errors="replace")) for line in lines])
     table.validate(full=True)

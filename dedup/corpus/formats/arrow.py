@@ -93,11 +93,6 @@ def _opened(shard: Shard) -> Iterator[pa.NativeFile]:
             yield file
     except pa.ArrowInvalid as error:
         raise _damaged(shard, str(error).strip().rstrip(".")) from error
-    except pa.ArrowMemoryError as error:  # a length is believed before its bytes are read
-        raise InputError(
-            f"{shard.url} is damaged, or has a record batch too large for memory ({error}). "
-            "Download it again, or write it in smaller batches."
-        ) from error
 
 
 def _damaged(shard: Shard, cause: str) -> InputError:
@@ -183,7 +178,7 @@ def _stored(piece: Piece, only: Columns | None = None) -> Iterator[pa.RecordBatc
             reader = _reader(file, [n for n, name in enumerate(schema.names) if name in tops])
         # A stream's reader has taken only the schema so far, and goes on wherever the file is.
         position = file.seek(piece.start) if piece.start else file.tell()
-        for batch in _batches(reader):
+        for batch in validity.of_credible_size(shard, _batches(reader)):
             batch.validate()
             yield batch
             if piece.stop <= (position := file.tell()) and piece.stop < shard.size_bytes:

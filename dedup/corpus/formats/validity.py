@@ -1,6 +1,9 @@
 """Refusing a batch that Arrow's kernels would trust and crash on, or that would be written out
 invalid. A text that is not UTF-8 is left to the caller, for whom it is one bad row."""
 
+import re
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 
@@ -10,6 +13,7 @@ from sixnd.dedup.corpus.shard import Columns, Shard
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.kernels import arrays
 
+_INCREDIBLE_BYTES = 2**32  # in one buffer
 _AS_BYTES = {
     pa.string(): pa.binary(),
     pa.large_string(): pa.large_binary(),
@@ -26,6 +30,22 @@ def check(shard: Shard, batch: pa.RecordBatch, columns: Columns) -> None:
             checked = checked.set_column(place, name, array.view(_AS_BYTES[array.type]))
     if _fault(checked):
         _check_but_for_bad_rows(shard, batch, columns)
+
+
+def of_credible_size(shard: Shard, found: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Arrow believes a stated length, and allocates it before it reads the bytes."""
+    try:
+        yield from found
+        return
+    except pa.ArrowMemoryError as error:
+        asked = max(map(int, re.findall(r"\d+", str(error))), default=0)
+        if asked < _INCREDIBLE_BYTES:
+            raise
+    # Raised out here, it is not taken for a shortage of memory.
+    raise InputError(
+        f"{shard.url} is damaged, or has a batch too large for memory: it asks for {asked:,} "
+        "bytes at once. Download it again, or write it in smaller batches."
+    )
 
 
 def conformed(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:

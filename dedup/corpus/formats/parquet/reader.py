@@ -82,7 +82,7 @@ def read_open(
 def handed_on(
     shard: Shard, found: Iterator[pa.RecordBatch], columns: Columns
 ) -> Iterator[pa.RecordBatch]:
-    for batch in found:
+    for batch in validity.of_credible_size(shard, found):
         validity.check(shard, batch, columns)
         yield batch.replace_schema_metadata({TEXT_KEY: columns.text})
 

@@ -13,7 +13,7 @@ from sixnd.dedup import corpus
 from sixnd.dedup.corpus import Columns, Reading
 from sixnd.dedup.corpus.formats.parquet import thrift
 from sixnd.dedup.errors import InputError
-from tests.dedup.corpus.driver import TEXT, rewrite, shard_at, texts_of
+from tests.dedup.corpus.driver import rewrite, texts_of
 from tests.dedup.corpus.formats.test_arrow import saved
 from tests.dedup.corpus.formats.test_parquet import edit_footer
 
@@ -161,12 +161,9 @@ def test_a_buffer_that_claims_to_hold_petabytes_is_refused(tmp_path):
         writer.write_table(table)
     before, _, after = path.read_bytes().rpartition((7777).to_bytes(8, "little"))
     path.write_bytes(before + (2**55).to_bytes(8, "little") + after)
-    with pytest.raises(InputError, match=r"in\.arrow is damaged, or has a record batch too large"):
-        list(
-            corpus.read(
-                *corpus.pieces(shard_at(path), TEXT, 2**20), TEXT, whole=True, batch_bytes=9
-            )
-        )
+    with pytest.raises(InputError, match=rf"in\.arrow is damaged.* {2**55:,} bytes") as caught:
+        texts_of(path)
+    assert caught.value.__context__ is None  # or the command would blame the memory limit
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the fuzzer reads /proc")

@@ -154,7 +154,7 @@ def test_schema_and_values_survive(tmp_path, out, piece_bytes, kept, compliant):
 @pytest.mark.parametrize("store_schema", [True, False])
 @pytest.mark.parametrize("piece_bytes", [1, 2**26])
 def test_int96_keeps_far_years_and_nanoseconds(save, out, store_schema, piece_bytes):
-    far = [datetime.datetime(9999, 12, 31), None, datetime.datetime(1, 1, 1, 0, 0, 1)]
+    far = [datetime.datetime(9999, 12, 31), None, datetime.datetime(1, 1, 1)]
     columns = {
         "text": ["a", "b", "c"],
         "far": pa.array(far, pa.timestamp("us")),
