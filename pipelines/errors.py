@@ -1,7 +1,6 @@
 """Users' mistakes: the one that pipelines raises, and how any of them is put into words."""
 
 import errno
-import resource
 import sys
 from typing import TYPE_CHECKING, cast
 
@@ -22,30 +21,36 @@ def describe_mistake(error: Exception) -> list[str] | None:
     """What to tell the user, or None if the error is not theirs."""
     if _is(error, "pydantic_core", "ValidationError"):
         return describe_invalid(cast("ValidationError", error))
-    if shortage := _out_of_memory(error):
-        return [shortage]
     theirs = (
         isinstance(error, PipelineError)
         or _is(error, "sixnd.budget.errors", "BudgetError")
         or _is(error, "sixnd.dedup.errors", "DedupError")
     )
-    return [str(error)] if theirs else None
+    if theirs:
+        return [str(error)]
+    return [_out_of_memory()] if _is_shortage(error) else None
 
 
-def _out_of_memory(error: BaseException | None) -> str | None:
+def _is_shortage(error: BaseException | None) -> bool:
     """Under `ulimit -v` the first to fail may be any library's loading, or a thread's start."""
+    return error is not None and (
+        isinstance(error, MemoryError)
+        or getattr(error, "errno", None) == errno.ENOMEM
+        or any(words in str(error) for words in _NO_ROOM)
+        or _is_shortage(error.__cause__ or error.__context__)
+    )
+
+
+def _out_of_memory() -> str:
+    import resource  # which Windows lacks
+
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]
-    while error:
-        short = isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM
-        if limit != resource.RLIM_INFINITY and (short or any(w in str(error) for w in _NO_ROOM)):
-            return (
-                f"out of address space under `ulimit -v` of {limit // 10**6:,} MB: lift that, "
-                "since sixnd reserves far more than it uses, and set --memory-limit instead"
-            )
-        if short:
-            return "out of memory: run the same command with a lower --memory-limit"
-        error = error.__cause__ or error.__context__
-    return None
+    if limit == resource.RLIM_INFINITY:
+        return "out of memory or threads: run again with a lower --memory-limit or fewer --workers"
+    return (
+        f"out of address space under `ulimit -v` of {limit // 10**6:,} MB: lift that, "
+        "since sixnd reserves far more than it uses, and set --memory-limit instead"
+    )
 
 
 def _is(error: Exception, module: str, name: str) -> bool:

@@ -64,9 +64,6 @@ class Output:
         among_ours = parts[0] in taken and not parts[-1].startswith("_")
         return among_ours or self._is_data(child(self.folder.url, name))
 
-    def begin(self, names: Collection[str]) -> None:
-        """Nothing: files are staged."""
-
     def commit(
         self,
         files: Mapping[str, str],

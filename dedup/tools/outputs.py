@@ -20,10 +20,10 @@ def read_report(location: str) -> bytes | None:
     """
     url = absolute(location)
     try:
-        is_file = _is_file(url)
+        is_file = url.endswith(f"/{REPORT}") or _is_file(url)
         folder, _, name = (url if is_file else child(url, REPORT)).rpartition("/")
-        if name == REPORT or not is_file:
-            refuse_unfinished(folder.removesuffix(f"/{REPORT}"))
+        if name == REPORT:
+            refuse_unfinished(folder)
         return Folder(folder).read(name)
     except DedupError:
         raise

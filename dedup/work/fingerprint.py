@@ -47,7 +47,7 @@ def _plain(value: Any) -> object:
 def _flattener(kind: type) -> Callable[[Any], object]:
     name = kind.__name__
     if dataclasses.is_dataclass(kind):
-        keyed = [f.name for f in dataclasses.fields(kind) if f.metadata.get("in_key", f.repr)]
+        keyed = [f.name for f in dataclasses.fields(kind) if f.metadata.get("in_key", True)]
         return lambda value: [name, *[_plain(getattr(value, field)) for field in keyed]]
     ways: dict[Any, Callable[[Any], object]] = {
         tuple | list: lambda value: [*map(_plain, value)],
@@ -69,4 +69,4 @@ def _flattener(kind: type) -> Callable[[Any], object]:
 def _array_digest(values: Any) -> object:
     if values.dtype.hasobject:
         return _plain(values.tolist())
-    return xxhash.xxh3_128_hexdigest(np.ascontiguousarray(values).reshape(-1).view(np.uint8))
+    return xxhash.xxh3_128_hexdigest(values.tobytes())

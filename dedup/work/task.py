@@ -13,8 +13,6 @@ from sixnd.dedup.storage.folder import Folder, local_checksum
 from sixnd.dedup.storage.page_cache import start_reading, start_writing
 from sixnd.dedup.work.fingerprint import NOT_IN_KEY, fingerprint
 
-FORMAT = 3  # stamped on work files
-
 _MISSING = FileNotFoundError, NotADirectoryError, IsADirectoryError
 
 Facts = dict[str, Any]

@@ -3,9 +3,11 @@
 import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -18,27 +20,6 @@ from tests.dedup.harness import files_in, run
 from tests.dedup.reference import Answer, mixed_rows, write_shards
 
 OPTIONS = {"keep": "max:score", "block_bytes": 2**15, "workers": 2}
-STAGES = [
-    "read",
-    "read: words",
-    "rank: sample",
-    "rank: deal",
-    "rank: sort",
-    "exact: deal",
-    "exact: match",
-    "exact: mark",
-    "sketch",
-    "candidates: buckets",
-    "candidates: components",
-    "verify: gather",
-    "verify: compare",
-    "removals: trace",
-    "removals: name",
-    "removals: settle",
-    "findings",
-    "write",
-    "write: join",
-]
 ROWS = mixed_rows(360, seed=8)
 
 KILLED_RUN = """
@@ -89,16 +70,38 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_a_kill_in_any_stage(corpus, out, expected, stage):
-    killed_in(stage, corpus, out)
-    assert not (out / "report.json").exists()
-    result = run(corpus, out, **OPTIONS)
-    assert Answer.of(out, result) == expected
-    assert [each.name for each in result.stages] == STAGES
-    assert not any(redone(result)[earlier] for earlier in STAGES[: STAGES.index(stage)])
-    assert result.stages[STAGES.index(stage)].reused >= 1
-    assert sorted(os.listdir(out)) == ["README.md", "data", "removed", "report.json"]
+def test_a_kill_in_any_stage(corpus, out, expected, tmp_path, monkeypatch):
+    """While no file can be moved or deleted, a copy of the folder is what a kill would leave."""
+    frozen, left = threading.Lock(), {}
+
+    def unless_frozen(change):
+        def call(*args, **options):
+            with frozen:
+                return change(*args, **options)
+
+        return call
+
+    class Copier(Progress):
+        def advance(self, stage, done, total):
+            if done == 1 and stage not in left:
+                with frozen:
+                    left[stage] = shutil.copytree(out, tmp_path / str(len(left)))
+
+    with monkeypatch.context() as patch:
+        for name in ("replace", "unlink"):
+            patch.setattr(os, name, unless_frozen(getattr(os, name)))
+        run(corpus, out, progress=Copier(), **OPTIONS)
+    assert {"read: words", "rank: sort", "sketch", "verify: compare", "write: join"} < left.keys()
+    for stage, copy in left.items():
+        assert not (copy / "report.json").exists()
+        shutil.rmtree(out)
+        copy.rename(out)
+        result = run(corpus, out, **OPTIONS)
+        assert Answer.of(out, result) == expected
+        place = [each.name for each in result.stages].index(stage)
+        assert all(earlier.reused == earlier.tasks for earlier in result.stages[:place]), stage
+        assert result.stages[place].reused >= 1
+        assert sorted(os.listdir(out)) == ["README.md", "data", "removed", "report.json"]
 
 
 def test_the_drafts_of_a_killed_run_go_before_the_next_needs_their_room(corpus, out):
@@ -127,7 +130,7 @@ def test_a_full_disk(corpus, out, expected, monkeypatch):
     replace = os.replace
 
     def fill_up(draft, target):
-        if "deal_sets" in target:
+        if ".sets" in target:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), target)
         replace(draft, target)
 
@@ -177,7 +180,7 @@ def test_a_shard_that_changes_under_a_run_is_refused(corpus, out, monkeypatch):
     monkeypatch.setattr(session, "_WORTH_KEEPING_BYTES", 0)
 
     def scanned():
-        return {path: path.read_bytes() for path in out.glob(".sixnd/work/scan_piece-*")}
+        return {path: path.read_bytes() for path in out.glob(".sixnd/work/scan_pieces-*")}
 
     before = scanned()
 

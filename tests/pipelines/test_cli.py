@@ -102,3 +102,13 @@ def test_a_closed_pipe_is_quiet(args):
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=buffered)
     os.close(writer)
     assert (result.returncode, result.stderr) == (1, b"")
+
+
+def test_a_lack_of_memory_is_one_line_unless_a_file_was_blamed_for_it(capsys, raising):
+    raising(MemoryError())
+    status, _, err = run(capsys, "demo")
+    assert (status, err[:13], err.count("\n")) == (2, "error: out of", 1)
+    damage = DedupError("a.arrow is damaged")
+    damage.__cause__ = MemoryError()
+    raising(damage)
+    assert run(capsys, "demo") == (2, "", "error: a.arrow is damaged\n")

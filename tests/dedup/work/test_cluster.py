@@ -17,7 +17,7 @@ def test_a_lost_scheduler_is_named_and_the_run_resumes(tmp_path):
 
     class Closer(Progress):
         def advance(self, stage, done, total):
-            if (stage, done) == ("exact: deal", 0):
+            if (stage, done) == ("exact: shuffle", 0):
                 cluster.close()
 
     with (
@@ -27,7 +27,8 @@ def test_a_lost_scheduler_is_named_and_the_run_resumes(tmp_path):
     ):
         run(corpus, out, progress=Closer(), client=client)
     result = run(corpus, out)
-    assert (Answer.of(out, result), result.stages[0].reused) == (Answer.by_rule(rows), 2)
+    read = result.stages[0]
+    assert (Answer.of(out, result), read.reused) == (Answer.by_rule(rows), read.tasks)
 
 
 def test_a_workers_own_limit_and_its_failure_to_read_are_heeded(tmp_path):

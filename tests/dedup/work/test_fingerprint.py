@@ -17,7 +17,7 @@ from sixnd.dedup.work.task import Work
 
 @dataclass(frozen=True)
 class Item:
-    shown: object
+    counts: object = field(repr=False)
     hint: object = field(default=None, metadata=NOT_IN_KEY)
 
 
