@@ -9,24 +9,22 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sixnd.dedup.corpus import globs
+from sixnd.dedup.corpus.formats.codecs import CODECS
 from sixnd.dedup.corpus.formats.dialect import delimiter_of
+from sixnd.dedup.corpus.formats.registry import FORMATS
 from sixnd.dedup.corpus.layouts import link_stem
 from sixnd.dedup.corpus.listing import Corpus
 from sixnd.dedup.corpus.shard import Shard
 from sixnd.dedup.corpus.splits import DEFAULT, Splits
 
-# The extensions that `datasets` knows each format by. It reads every config with the loader of the
-# first, so the strictest comes first: the text loader would take any file without complaint.
-_EXTENSIONS = {
-    "parquet": (".parquet",),
-    "arrow": (".arrow",),
-    "jsonl": (".jsonl", ".json", ".ndjson"),
-    "csv": (".csv",),
-    "tsv": (".tsv",),
-    "text": (".txt",),
-}
 _LOADED_AS = {"json": "jsonl", "file": "text"}
-_COMPRESSIONS = {None: "", "gzip": ".gz", "zstd": ".zst", "xz": ".xz", "bz2": ".bz2"}
+# The extensions that `datasets` knows each format by. It reads every config with the loader of the
+# first, so FORMATS has the strictest first: the text loader takes any file without complaint.
+_EXTENSIONS: dict[str, tuple[str, ...]] = {
+    name: (f".{kind.extensions[0]}",) for name, kind in FORMATS.items() if name not in _LOADED_AS
+}
+_EXTENSIONS["jsonl"] += (".json", ".ndjson")
+_COMPRESSIONS = {None: ""} | {name: f".{codec.extensions[0]}" for name, codec in CODECS.items()}
 _PLAIN_PATH = re.compile(r"data(/[^\W_][^/\[\]*?]*)+")
 _MAX_LISTED = 100
 

@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import json
+import lzma
 import os
 
 import datasets
@@ -23,7 +25,8 @@ def save(path, texts):
     if "json" in name or "txt" in name:
         lines = [json.dumps({"text": text}) if "json" in name else text for text in texts]
         data = "".join(f"{line}\r\n" for line in lines).encode("utf-8-sig")
-        path.write_bytes(gzip.compress(data) if name.endswith("gz") else data)
+        codec = {"gz": gzip, "xz": lzma, "bz2": bz2}.get(name.rpartition(".")[2])
+        path.write_bytes(codec.compress(data) if codec else data)
     elif "arrow" in name:
         with pa.ipc.new_stream(path, table.schema) as writer:
             writer.write_table(table)
@@ -68,6 +71,11 @@ def test_odd_names_load_in_order(tmp_path, suffix):
 def test_empty_shards_do_not_matter(tmp_path, suffix):
     files = {f"0{suffix}": [], f"1{suffix}": ["a"], f"2{suffix}": [], f"3{suffix}": ["b"]}
     assert loaded(output(tmp_path, files)) == ["a", "b"]
+
+
+@pytest.mark.parametrize("suffix", [".jsonl.xz", ".jsonl.bz2"])
+def test_other_compressions(tmp_path, suffix):
+    assert loaded(output(tmp_path, {f"a{suffix}": ["a", "dropped", "b"]})) == ["a", "b"]
 
 
 def test_mixed_formats_get_a_config_each_and_no_default(tmp_path):
