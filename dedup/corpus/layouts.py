@@ -18,7 +18,9 @@ from sixnd.dedup.storage.files import File, read_bytes, without_query
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
-_OUR_OUTPUT = re.compile(r"README\.md|report\.(html|json)|(removed|links|cuts|index)/.*")
+_OUR_OUTPUT = re.compile(
+    r"README\.md|report\.(html|json)|(removed|skipped|matches|cuts|links|index)/.*"
+)
 _OUR_REPORT = re.compile(rb'\{\s*"format": \d+,\s*"dedup": \{')
 _CACHE = re.compile(r"cache-.*\.arrow")
 _TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}

@@ -14,6 +14,7 @@ _FILES = """\
 - `data/`: the surviving rows, with the input's paths, columns and order.
 - `removed/`: a Parquet table that names each removed row and its twin.
 - `report.html`: the full report. `report.json` holds its figures."""
+_SKIPPED = "\n- `skipped/`: a Parquet table of the rows that could not be read, and why."
 
 _FOLDER = "path/to/this/folder"
 # Names in our front matter are bare words, or quoted as Python would read them.
@@ -37,12 +38,9 @@ def _held_out(result: DedupResult) -> list[Block]:
     if not result.held_out:
         return []
     names = ", ".join(dict.fromkeys(each.split for each in result.held_out))
-    rows, leaked = (sum(getattr(each, n) for each in result.held_out) for n in ("rows", "leaked"))
+    leaked = sum(each.leaked for each in result.held_out)
     return [
-        Paragraph(
-            f"The held-out splits ({names}) are unchanged, and their {rows:,} rows are not counted "
-            f"above. Training rows removed as twins of theirs: {leaked:,}."
-        )
+        Paragraph(f"Held out and unchanged: {names}. Leaked training rows removed: {leaked:,}.")
     ]
 
 
@@ -69,7 +67,7 @@ def card(report: dict[str, Any], front_matter: str) -> str:
         "# A corpus deduplicated by sixnd",
         *render(summary),
         "## Files",
-        _FILES,
+        _FILES + _SKIPPED * bool(result.documents.skipped),
         *([_loading(result, yaml)] if result.documents.kept else []),
         "## How it was made",
         *render(making),

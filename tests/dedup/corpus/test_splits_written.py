@@ -74,7 +74,7 @@ def test_test_rows_stay_and_their_twins_go(suffix):
     put(f"b-test.{suffix}", [2, 3, 3])
     options = {"delimiter": ";"} if suffix == "csv" else {}
     result = run(**options)
-    for name in "cuts", "index":
+    for name in "cuts", "index", "skipped", "matches":
         Path("out", name).mkdir()
         pq.write_table(pa.table({"x": [1]}), f"out/{name}/test.parquet")
     assert loaded() == {"train": [0, 1], "test": [2, 3, 3]}

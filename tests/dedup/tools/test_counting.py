@@ -1,9 +1,10 @@
 import gzip
+import json
 import threading
 
 import pytest
 
-from sixnd.dedup import DedupError, DedupSettings, count
+from sixnd.dedup import DedupError, DedupSettings, count, deduplicate
 from sixnd.dedup.tools import counting
 from tests.dedup.reference import mixed_rows, tokens_of, write_shards
 
@@ -65,3 +66,14 @@ def test_many_small_files(tmp_path):
         (tmp_path / f"{n}.py").write_text(f"x = {n}\n\ny = x\n")
     result = count(tmp_path, tokenizer="words", whole_files=True, workers=2)
     assert (result.documents, result.tokens) == (600, 2400)
+
+
+def test_the_count_of_an_output_is_its_d(tmp_path):
+    rows = [("a", "one two"), ("a", "three"), ("b", None), (None, "four"), (None, None), ("c", "")]
+    lines = (json.dumps({"url": url, "text": text}) + "\n" for url, text in rows)
+    (tmp_path / "a.jsonl").write_text("".join(lines))
+    options = {"text_column": "url", "count_column": "text", "tokenizer": "words"}
+    run = deduplicate(tmp_path / "a.jsonl", tmp_path / "out", extra_tokens=10, **options)
+    counted = count(tmp_path / "out", extra_tokens=10, **options)
+    assert (counted.documents, counted.null, counted.bytes, counted.tokens) == (5, 2, 11, 33)
+    assert (run.documents.null, run.bytes.kept, run.tokens.kept) == (2, 11, 33)
