@@ -22,7 +22,7 @@ COMPARED_WORDS = 1_500
 # The rule's words, found before normalising so that they can be quoted as they were written.
 _WORD = rf"[{UNSPACED}&&[\p{{L}}\p{{N}}]]\p{{M}}*|[\p{{M}}[[\p{{L}}\p{{N}}]--{UNSPACED}]]+"
 _UNITS = {"words": _WORD, "symbols": rf"{_WORD}|\S", "characters": r"\S"}
-_GAP = Fragment("gap", "")
+GAP = Fragment("gap", "")
 
 
 @overload
@@ -36,7 +36,7 @@ def label(text: str | None) -> str | None:
 
 def opening(text: str) -> str:
     """The start of a text, with an ellipsis if there is more."""
-    return text if len(text) <= OPENING_CHARS else _head(text, OPENING_CHARS) + "…"
+    return text if len(text) <= OPENING_CHARS else head(text, OPENING_CHARS) + "…"
 
 
 def difference(removed: str, kept: str, changes: int = 6, unit: Unit = "words") -> Difference:
@@ -72,6 +72,17 @@ def overlap(a: str, b: str, ngram: int, unit: Unit = "words") -> tuple[int, int]
         for words in (_units(a, unit), _units(b, unit))
     )
     return len(ours & theirs), len(ours | theirs)
+
+
+def located_words(text: str) -> tuple[list[str], list[tuple[int, int]]]:
+    """A text's words as the rule has them, and where the letters of each were written."""
+    words: list[str] = []
+    spans = []
+    for match in regex.finditer(_WORD, text, regex.V1):
+        found = [match[0].lower()] if match[0].isascii() else _units(match[0], "words")
+        words += found
+        spans += [match.span()] * len(found)
+    return words, spans
 
 
 def _units(text: str, unit: Unit) -> list[str]:
@@ -130,29 +141,29 @@ def _abridge(pieces: list[Fragment], cut_before: bool, cut_after: bool) -> Itera
         elif len(text) <= (1.5 if first or last else 2.5) * CONTEXT_CHARS:
             parts = [piece]
         else:
-            head = [] if first else [Fragment("both", _head(text, CONTEXT_CHARS))]
-            tail = [] if last else [Fragment("both", _tail(text, CONTEXT_CHARS))]
-            parts = [*head, _GAP, *tail]
-        if first and cut_before and parts[0] != _GAP:
-            yield _GAP
+            start = [] if first else [Fragment("both", head(text, CONTEXT_CHARS))]
+            end = [] if last else [Fragment("both", tail(text, CONTEXT_CHARS))]
+            parts = [*start, GAP, *end]
+        if first and cut_before and parts[0] != GAP:
+            yield GAP
         yield from parts
-        gap_last = parts[-1] == _GAP
+        gap_last = parts[-1] == GAP
     if cut_after and not gap_last:
-        yield _GAP
+        yield GAP
 
 
 def _without_middle(text: str) -> str:
     if len(text) <= CHANGE_CHARS:
         return text
-    return f"{_head(text, CHANGE_CHARS * 2 // 3)} … {_tail(text, CHANGE_CHARS // 4)}"
+    return f"{head(text, CHANGE_CHARS * 2 // 3)} … {tail(text, CHANGE_CHARS // 4)}"
 
 
-def _head(text: str, chars: int) -> str:
+def head(text: str, chars: int) -> str:
     """At most `chars` from the start, ending with a whole word if a space is near the end."""
     words = text[:chars].rpartition(" ")[0]
     return words if len(words) > chars // 2 else text[:chars]
 
 
-def _tail(text: str, chars: int) -> str:
+def tail(text: str, chars: int) -> str:
     words = text[-chars:].partition(" ")[2]
     return words if len(words) > chars // 2 else text[-chars:]
