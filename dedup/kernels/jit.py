@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event, types
-from numba.core.types.containers import NamedTuple, Tuple
+from numba.core.types.containers import BaseTuple, Tuple
 
 from sixnd.dedup.kernels.cache import keep_compiled
 
@@ -43,7 +43,7 @@ def bundle(fields: type[tuple[Any, ...]], specs: str) -> str:
 
     Numba converts nothing inside one, so a vector that is only read must come `read_only`.
     """
-    _bundles[fields.__name__] = NamedTuple(tuple(map(_numba_type, specs.split())), fields)
+    _bundles[fields.__name__] = BaseTuple.from_types([*map(_numba_type, specs.split())], fields)
     return fields.__name__
 
 

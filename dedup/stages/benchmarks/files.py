@@ -14,7 +14,8 @@ from sixnd.dedup.settings import DedupSettings
 from sixnd.dedup.stages.scan.labels import as_text
 
 _BATCH_BYTES = 2**22
-_ENDINGS = re.compile(r"(-\d{5}(-of-\d{5}[^.]*)?)?(\.[a-z]\w*){0,2}$", re.IGNORECASE)
+_EXTENSION = re.compile(r"\.\w+$")
+_PART_NUMBER = re.compile(r"-\d{5}(-of-\d{5}[^/]*)?$")
 _SAYS_NOTHING = re.compile(r"data|default|part|train|test|dev|val|valid|validation|eval")
 
 
@@ -53,18 +54,18 @@ class ItemFile:
 
 
 @dataclass(frozen=True)
-class TestSet:
+class ItemSet:
     """A benchmark: a file, or the numbered parts of one."""
-
-    __test__ = False  # for pytest, which goes by the name
 
     name: str
     files: tuple[ItemFile, ...]
 
 
 @dataclass(frozen=True)
-class TestSets:
-    sets: tuple[TestSet, ...]
+class Listed:
+    """What --benchmark names."""
+
+    sets: tuple[ItemSet, ...]
     corpora: tuple[corpus.Corpus, ...]  # what each path holds
     warnings: tuple[str, ...]
 
@@ -107,6 +108,11 @@ def _listed(path: str, settings: DedupSettings) -> tuple[corpus.Corpus, list[Ite
         return read_as(corpus.Reading(settings.format, settings.delimiter))
 
 
+def _stem(shard: corpus.Shard) -> str:
+    plain = _EXTENSION.sub("", shard.url) if shard.compression else shard.url
+    return _PART_NUMBER.sub("", _EXTENSION.sub("", plain))
+
+
 def _names(stems: Sequence[str]) -> list[str]:
     """The shortest ends of paths that tell them apart, and say more than `test` or `data`."""
     paths = [[part for part in stem.split("/") if part] for stem in stems]
@@ -126,7 +132,7 @@ def _names(stems: Sequence[str]) -> list[str]:
             depths[number] += 1
 
 
-def find_test_sets(settings: DedupSettings) -> TestSets:
+def find_benchmarks(settings: DedupSettings) -> Listed:
     """List the benchmarks and choose their columns. A folder with splits gives its tests alone."""
     by_stem: dict[str, list[ItemFile]] = {}
     corpora, warnings, seen = [], [], set()
@@ -143,6 +149,6 @@ def find_test_sets(settings: DedupSettings) -> TestSets:
         for file in files:
             if places[file.shard] not in seen:
                 seen.add(places[file.shard])
-                by_stem.setdefault(_ENDINGS.sub("", file.shard.url, 1), []).append(file)
-    sets = map(TestSet, _names([*by_stem]), map(tuple, by_stem.values()))
-    return TestSets(tuple(sets), tuple(corpora), tuple(warnings))
+                by_stem.setdefault(_stem(file.shard), []).append(file)
+    sets = map(ItemSet, _names([*by_stem]), map(tuple, by_stem.values()))
+    return Listed(tuple(sets), tuple(corpora), tuple(warnings))

@@ -90,7 +90,9 @@ def _search(
             return text, found
         stamp, held = text + 1, _hold_keys(packed, text, index, seen)
         for key in seen.held[:held]:
-            for outline in index.outlines[index.outline_bounds[key] : index.outline_bounds[key + 1]]:
+            for outline in index.outlines[
+                index.outline_bounds[key] : index.outline_bounds[key + 1]
+            ]:
                 if seen.outlines[outline] == stamp:
                     continue
                 seen.outlines[outline] = stamp
