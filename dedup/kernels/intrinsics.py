@@ -77,6 +77,11 @@ def _as_bits(builder: Any, flags: Any) -> Any:
     return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), I64)
 
 
+def _as_mask(builder: Any, flags: Any) -> Any:
+    """The same behind an empty instruction, or LLVM does the caller's sums on them bit by bit."""
+    return builder.asm(ir.FunctionType(I64, [I64]), "", "=r,0", [_as_bits(builder, flags)], False)
+
+
 def _within(builder: Any, chunk: Any, first: int, count: int) -> Any:
     shifted = builder.sub(chunk, _each(chunk, first))
     return builder.icmp_unsigned("<", shifted, _each(chunk, count))
@@ -180,20 +185,18 @@ def at_least_of_64(builder: Any, array: Any, index: Any, least: Any) -> Any:
     """A bit for each of the next 64 bytes, set where the byte is `least` or more."""
     chunk = _load(builder, array, index, ir.VectorType(I8, 64))
     limit = _repeated(builder, builder.trunc(least, I8), 64)
-    return _as_bits(builder, builder.icmp_unsigned(">=", chunk, limit))
+    return _as_mask(builder, builder.icmp_unsigned(">=", chunk, limit))
 
 
 @_operation(types.uint64)
 def letters_of_64(builder: Any, array: Any, index: Any) -> Any:
     """A bit for each of the next 64 bytes, set where it is in [a-z0-9] or is not ASCII."""
-    return _as_bits(builder, _letters(builder, _load(builder, array, index, ir.VectorType(I8, 64))))
+    return _as_mask(builder, _letters(builder, _load(builder, array, index, ir.VectorType(I8, 64))))
 
 
-@_operation(types.int64)
-def letters_within_16(builder: Any, array: Any, index: Any) -> Any:
-    """The number of such bytes before any other, or 16 if there are more."""
-    chunk = _load(builder, array, index, ir.VectorType(I8, 16))
-    return _before_first(builder, builder.not_(_letters(builder, chunk)))
+@_operation(types.uint64)
+def letters_of_16(builder: Any, array: Any, index: Any) -> Any:
+    return _as_mask(builder, _letters(builder, _load(builder, array, index, ir.VectorType(I8, 16))))
 
 
 @_operation(types.int64)

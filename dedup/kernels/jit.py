@@ -26,6 +26,11 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(**_HELPER_OPTIONS, **_OPTIONS)(function))
 
 
+def subroutine(function: Function) -> Function:
+    """The same for a long loop, which is faster with the registers to itself than inlined."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
 def _numba_type(spec: str) -> Any:
     """`int64` is a scalar, `int64[]` a vector that is only read, `int64[]!` one that is written.
     Commas join types into a tuple."""

@@ -14,7 +14,7 @@ from sixnd.dedup.kernels.intrinsics import (
     leading_zeros,
     put_eight_bytes,
 )
-from sixnd.dedup.kernels.jit import helper
+from sixnd.dedup.kernels.jit import helper, subroutine
 from sixnd.dedup.text.alphabet import (
     ALONE,
     FIRST_CLASS,
@@ -50,7 +50,7 @@ def _decode(ahead: np.uint64) -> tuple[int, int]:
     return point >> (24 - 6 * size), size
 
 
-@helper
+@subroutine
 def _by_rows(text: Array, size: int, table: Array, symbols: bool, folded: Array) -> int:
     """Write the folded text and return its length, if each character's row suffices."""
     put_eight_bytes(text, size, 0)  # no stale bytes may follow the text
@@ -86,7 +86,7 @@ def _by_rows(text: Array, size: int, table: Array, symbols: bool, folded: Array)
     return length
 
 
-@helper
+@subroutine
 def _decompose(
     text: Array, size: int, table: Array, places: Array, spellings: Array, target: Array
 ) -> int:
@@ -112,7 +112,7 @@ def _decompose(
     return length
 
 
-@helper
+@subroutine
 def _order_marks(text: Array, size: int, table: Array, target: Array) -> None:
     """Copy a decomposed text with each run of marks sorted by combining class.
 

@@ -8,16 +8,15 @@ from sixnd.dedup.kernels.intrinsics import (
     copy_from_address,
     count_ones,
     eight_bytes,
-    leading_zeros,
     length_within_16,
+    letters_of_16,
     letters_of_64,
-    letters_within_16,
     mix,
     nonzero_of_64,
     prefetch,
     trailing_zeros,
 )
-from sixnd.dedup.kernels.jit import helper, kernel
+from sixnd.dedup.kernels.jit import helper, kernel, subroutine
 from sixnd.dedup.settings import Unit
 from sixnd.dedup.text.alphabet import BYTES_PER_BYTE, WIDE_SYMBOL, WITH_SYMBOLS, WITHOUT_SYMBOLS
 from sixnd.dedup.text.codes import MOST_CODES, Words, new_vocabulary, put_word, slot_of
@@ -35,6 +34,7 @@ _READ_AHEAD = 64 + 16  # words are found 64 bytes at a time, and each is read 16
 WORD_KEYS = np.uint64(0xC2B2AE3D27D4FF4F), np.uint64(0x9E3779B97F4AFE15)
 # Row n keeps the first n bytes of two 64-bit halves.
 _FIRST_BYTES = np.tril(np.full((17, 16), 0xFF, np.uint8), -1).view(np.uint64).ravel()
+_CHARACTER_BYTES = np.repeat([1, 2, 3, 4], [0xC0, 0x20, 0x10, 0x10])  # by the first
 _ONE = np.uint64(1)
 
 
@@ -47,6 +47,17 @@ def _absorb(state: np.uint64, folded: Array, start: int, size: int) -> np.uint64
 
 
 @helper
+def _hash_word(folded: Array, start: int) -> np.uint64:
+    state = np.uint64(0)
+    while True:
+        size = length_within_16(folded, start)
+        state = _absorb(state, folded, start, size)
+        if size < 16:
+            return state
+        start += 16
+
+
+@subroutine
 def _hash_words(folded: Array, start: int, stop: int, slots: Array, hashes: Array) -> int:
     """Hash the words that begin in a stretch, and return their count."""
     carry, count = np.uint64(start > 0 and folded[start - 1] != 0), 0
@@ -55,18 +66,14 @@ def _hash_words(folded: Array, start: int, stop: int, slots: Array, hashes: Arra
         starts = letters & ~(letters << _ONE | carry)
         carry = letters >> np.uint64(63)
         while starts:
-            word, at, size = np.uint64(0), base + trailing_zeros(starts), 16
-            while size == 16:
-                size = length_within_16(folded, at)
-                word, at = _absorb(word, folded, at, size), at + 16
-            hashes[np.uint64(count)] = word
+            word = hashes[np.uint64(count)] = _hash_word(folded, base + trailing_zeros(starts))
             prefetch(slots, slot_of(word))
             starts &= starts - _ONE
             count += 1
     return count
 
 
-@helper
+@subroutine
 def _hash_units(
     folded: Array, start: int, stop: int, unit: int, slots: Array, hashes: Array
 ) -> tuple[int, int]:
@@ -86,13 +93,15 @@ def _hash_units(
         while starts:
             at = base + trailing_zeros(starts)
             if unit == _SYMBOLS:
-                size = letters_within_16(folded, at)
+                # An ASCII symbol ends after one byte. A branch on that would often be missed.
+                others = ~letters_of_16(folded, at)
+                size = trailing_zeros((others | (others & _ONE) << _ONE) & ~_ONE)
             else:
-                size = min(leading_zeros(~(np.int64(folded[np.uint64(at)]) << 56)), 4)
-            word = _absorb(np.uint64(0), folded, at, max(size, 1))  # no letter: an ASCII symbol
+                size = _CHARACTER_BYTES[folded[np.uint64(at)]]
+            word = _absorb(np.uint64(0), folded, at, size)
             while size == 16:
                 at += 16
-                size = letters_within_16(folded, at)
+                size = trailing_zeros(~letters_of_16(folded, at))
                 word = _absorb(word, folded, at, size)
             hashes[np.uint64(count)] = word
             prefetch(slots, slot_of(word))

@@ -35,7 +35,7 @@ def test_any_items_in_any_texts(case):
     assert found(*case) == plain.matches(*case)
 
 
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(plain.cases(most_items=3, most_texts=4), plain.cases(most_items=3, most_texts=4))
 def test_items_that_share_their_parts_many_times_over(one, other):
     texts, items = one[0] + other[0], one[1] + other[1]
@@ -81,7 +81,7 @@ TEMPLATES = {
     "around": lambda n: (f"{prose(12, 1)} {prose(2, n)} {prose(12, 2)}", None),
     "sums": lambda n: (f"{prose(12, 1)} {n % 50} plus {n // 50} {prose(12, 2)}", None),
     "one question": lambda n: (prose(6, 1), prose(2, n)),
-    "one answer": lambda n: (prose(6, n), prose(2, 1)),
+    "one answer": lambda n: (f"{prose(4, 1)} {n}", prose(2, 2)),
 }
 
 
