@@ -90,9 +90,10 @@ class Cluster:
 
 @dataclass(frozen=True)
 class Fragment:
-    """A stretch of text that both rows have, or only one; a gap stands for text left out."""
+    """A stretch of text that both rows have, or only one; a gap stands for text left out.
+    What a row has of a benchmark's item is `shared`."""
 
-    kind: Literal["both", "removed", "kept", "gap"]
+    kind: Literal["both", "removed", "kept", "shared", "gap"]
     text: str
 
 

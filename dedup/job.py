@@ -15,6 +15,7 @@ from sixnd.dedup.outcome import Outcome, describe
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.result import DedupResult
 from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.stages.benchmarks.files import find_benchmarks
 from sixnd.dedup.stages.order import run_stages
 from sixnd.dedup.storage.files import File
 from sixnd.dedup.storage.folder import writable
@@ -82,6 +83,9 @@ def run_job(
     """Refuse what can be refused, run the stages, and commit the output folder."""
     folder = None if out is None else writable("--out", out)
     found = survey(inputs, settings, whole=out is not None)
+    listed = find_benchmarks(settings)
+    corpora, warnings = found.corpora + listed.corpora, found.warnings + listed.warnings
+    found = replace(found, corpora=corpora, warnings=warnings)
     urls = [source.piece.shard.url for source in found.sources[:1]]
     on_cluster = client is not None or settings.scheduler is not None
     scratch = scratch_folder(folder, settings, (found.inputs, urls), on_cluster)
@@ -102,7 +106,7 @@ def run_job(
             plan,
         ),
     ):
-        outcome = run_stages(engine, found, tokenizer, settings, plan)
+        outcome = run_stages(engine, found, listed.sets, tokenizer, settings, plan)
         check_all((shard.url, shard.version) for each in found.corpora for shard in each.shards)
         if output:
             return _publish(output, engine, found, outcome, settings, reporter)

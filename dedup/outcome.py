@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from sixnd.dedup.benchmarks import Benchmark
 from sixnd.dedup.corpus.survey import Survey
 from sixnd.dedup.result import (
     DedupResult,
@@ -34,10 +35,16 @@ class Outcome:
     swept: dict[float, Swept]
     ledger: Ledger
     found: Found
+    benchmarks: tuple[Benchmark, ...]
 
 
 def _warnings(outcome: Outcome, search: Search | None, proven: bool, written: bool) -> list[str]:
     warnings = [*outcome.found.doubts]
+    if unsearched := [each.name for each in outcome.benchmarks if not each.searchable]:
+        warnings.append(
+            f"no item of {', '.join(unsearched[:5])} is long enough to search for; check "
+            "--question-column and --answer-column"
+        )
     if (skipped := outcome.scanned.skipped).count:
         listed = "skipped/ in the output lists them" if written else "--out lists them"
         warnings.append(
@@ -128,4 +135,5 @@ def describe(
         stages=tuple(stages),
         held_out=_held_out(scanned, ledger.absorbed),
         tokenizer_checksum=outcome.tokenizer.checksum if outcome.tokenizer else None,
+        benchmarks=outcome.benchmarks,
     )

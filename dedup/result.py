@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from sixnd.dedup.benchmarks import Benchmark
 from sixnd.dedup.findings import Findings, Pair
 from sixnd.dedup.reasons import EXACT, NEAR, REASONS, Reason
 from sixnd.dedup.reasons import Tally as Tally
@@ -91,6 +92,7 @@ class DedupResult(Shown):
     stages: tuple[StageRecord, ...]
     held_out: tuple[HeldOut, ...] = ()
     tokenizer_checksum: str | None = None  # of its tokenizer.json; None for words
+    benchmarks: tuple[Benchmark, ...] = ()
 
     @property
     def reasons(self) -> tuple[Reason, ...]:

@@ -1,11 +1,16 @@
 """The stages of a run, in order."""
 
+from collections.abc import Sequence
+
 from sixnd.dedup.corpus.survey import Survey
 from sixnd.dedup.outcome import Outcome
 from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.stages.benchmarks.files import ItemSet
+from sixnd.dedup.stages.benchmarks.items import read_items
+from sixnd.dedup.stages.benchmarks.stage import search_corpus
+from sixnd.dedup.stages.benchmarks.summary import summarise
 from sixnd.dedup.stages.candidates.stage import find_candidates
 from sixnd.dedup.stages.candidates.terms import Terms
-from sixnd.dedup.stages.dropped import Dropped
 from sixnd.dedup.stages.exact.copies import find_copies
 from sixnd.dedup.stages.exact.ranks import rank_rows
 from sixnd.dedup.stages.ledger.stage import settle
@@ -23,13 +28,20 @@ from sixnd.dedup.work.plan import Plan
 
 
 def run_stages(
-    engine: Engine, found: Survey, tokenizer: Tokenizer | None, settings: DedupSettings, plan: Plan
+    engine: Engine,
+    found: Survey,
+    sets: Sequence[ItemSet],
+    tokenizer: Tokenizer | None,
+    settings: DedupSettings,
+    plan: Plan,
 ) -> Outcome:
     thresholds = () if settings.exact_only else (settings.threshold, *settings.sweep)
     bandings = {threshold: banding_for(threshold, settings) for threshold in thresholds}
 
+    items = read_items(engine, sets) if sets else None
     scanned = scan(engine, found.sources, settings, plan)
-    dropped: list[Dropped] = []
+    searched = search_corpus(engine, scanned, items, settings.unit, plan) if items else None
+    dropped = [searched.dropped] if searched else []
     ranks = rank_rows(engine, scanned, settings.keep, plan)
     copies = find_copies(engine, scanned, ranks, dropped, plan)
     sketches = sketch(engine, scanned, copies, [*bandings.values()], tokenizer, settings, plan)
@@ -44,8 +56,13 @@ def run_stages(
         engine, scanned, copies, counts, near, bool(settings.count_column), plan
     )
     ledger = settle(engine, scanned, counts, removals, dropped)
+    benchmarks = (
+        summarise(engine, scanned, sets, items, searched, counts, settings.excerpts, plan)
+        if items and searched
+        else ()
+    )
     swept = {each: sweep(engine, scanned, counts, twins[each], each) for each in settings.sweep}
     findings = find_findings(engine, scanned, ledger.files, swept, settings, plan)
     if engine.work.out:
         write_survivors(engine, scanned, ledger.statuses, plan)
-    return Outcome(scanned, tokenizer, bandings, twins, swept, ledger, findings)
+    return Outcome(scanned, tokenizer, bandings, twins, swept, ledger, findings, benchmarks)

@@ -40,7 +40,7 @@ _NO_CLASS = 256
 
 
 @helper
-def _decode(ahead: np.uint64) -> tuple[int, int]:
+def decode(ahead: np.uint64) -> tuple[int, int]:
     """Return the code point that these bytes start with and its size, without a branch."""
     bits = np.int64(ahead)
     ones = leading_zeros(~(bits << 56))
@@ -66,7 +66,7 @@ def _by_rows(text: Array, size: int, table: Array, symbols: bool, folded: Array)
             count = min(count, size - read)
             read, length, flags, last_class = read + count, length + count, 0, 0
             continue
-        point, count = _decode(ahead)
+        point, count = decode(ahead)
         row = point * ROW_BYTES
         before, flags = flags, np.int64(table[np.uint64(row + FLAGS)])  # type: ignore[assignment]
         closes = False
@@ -98,7 +98,7 @@ def _decompose(
         if not ahead & _HIGH_BITS:
             count = written = min(8, size - read)
         else:
-            point, count = _decode(ahead)
+            point, count = decode(ahead)
             if not table[np.uint64(point * ROW_BYTES + FLAGS)]:
                 return UNKNOWN
             place, written = places[np.uint64(point)], count
@@ -125,7 +125,7 @@ def _order_marks(text: Array, size: int, table: Array, target: Array) -> None:
             read, following = start, _NO_CLASS
             while read < size:
                 ahead = eight_bytes(text, read)
-                point, count = _decode(ahead)
+                point, count = decode(ahead)
                 its_class = table[np.uint64(point * ROW_BYTES + FIRST_CLASS)]
                 if not its_class and following != _NO_CLASS:
                     break

@@ -173,7 +173,9 @@ class Splitter:
         self._totals = [np.zeros((1, 3), np.int64)]
         self._end = self._text_bytes = 0
 
-    def add(self, texts: Texts) -> None:
+    def add(self, texts: Texts) -> int:
+        """Return how many words the texts have."""
+        before = len(self._totals)
         row, room = 0, int(texts.sizes.max(initial=0)) + _STRETCH
         while row < len(texts):
             done, obstacle = self._attempt(texts.addresses[row:], texts.sizes[row:], room)
@@ -186,6 +188,7 @@ class Splitter:
                 larger = pooled(2 * len(self._codes) + int(texts.sizes[row]), np.uint16)
                 larger[: self._end] = self._codes[: self._end]
                 self._codes = larger
+        return sum(int(totals[:, 2].sum()) for totals in self._totals[before:])
 
     def _attempt(self, addresses: Array, sizes: Array, room: int) -> tuple[int, int]:
         tables = self._alphabet.table, self._alphabet.places, self._alphabet.spellings

@@ -26,5 +26,8 @@ def without_excerpts(report: dict[str, Any]) -> dict[str, Any]:
     for holder in (findings, *report["dedup"]["sweep"]):
         for pair in holder.get("pairs", ()):
             pair["difference"] = None
+    for benchmark in report["dedup"].get("benchmarks", ()):
+        for quoted in (*benchmark["samples"], *benchmark["frequent"]):
+            quoted["excerpt"] = None
     report["run"]["settings"]["excerpts"] = False
     return report

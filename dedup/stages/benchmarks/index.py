@@ -28,7 +28,7 @@ _ONE, _BIT = np.uint64(1), np.uint64(63)
 
 
 class Index(NamedTuple):
-    """A list `x` for each of several things is stored end to end: `x[x_bounds[i]:x_bounds[i+1]]`."""
+    """Lists lie end to end, with bounds that say where each starts and where the last ends."""
 
     hashes: Array  # by key, ascending; every start of a short question or its answer is a key too
     directory: Array  # where the hashes with each value of their leading bits start

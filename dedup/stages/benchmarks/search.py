@@ -111,15 +111,15 @@ def _search(
     return len(packed.counts), found
 
 
-def search(index: Index, words: Words, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
-    """Yield `row`, `item` and the words covered for the matches of some rows at a time, in order."""
+def search(index: Index, words: Words) -> Iterator[tuple[Array, Array, Array]]:
+    """Yield the matches of some texts at a time, in order: texts, items and words covered."""
     keys, outlines, items = len(index.hashes), len(index.member_bounds), len(index.needs)
     seen = Seen(*(np.zeros(size, np.int32) for size in (keys, outlines, items, keys)))
-    packed, text = Shingles.of(words, GRAM, rows).packed, 0
+    packed, text = Shingles.of(words, GRAM).packed, 0
     matches = np.empty((items + _MATCHES_AT_ONCE, 3), np.int32)
-    while text < len(rows):
+    while text < len(words.counts):
         text, found = _search(packed, index, seen, text, matches)
         if found:
             texts, matched, covered = matches[:found].T
             order = np.argsort(texts.astype(np.int64) << 32 | matched)
-            yield rows[texts[order]], matched[order], covered[order]
+            yield texts[order], matched[order], covered[order]

@@ -4,6 +4,7 @@ from sixnd.pipelines.report.blocks import Section
 from sixnd.pipelines.report.run import Run
 from sixnd.pipelines.report.sections import (
     answer,
+    benchmarks,
     certainty,
     cost,
     groups,
@@ -19,6 +20,7 @@ def sections(run: Run) -> list[Section]:
     result = run.dedup
     every = (  # a new section is a module and a line here
         ("answer", "The answer", answer.blocks(run)),
+        ("benchmarks", "Benchmarks", benchmarks.blocks(result)),
         ("held-out", "Held-out splits", held_out.blocks(result)),
         ("budget", "Training budget", cost.blocks(run)),
         ("threshold", "D against the threshold", sweep.blocks(run)),

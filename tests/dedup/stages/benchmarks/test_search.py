@@ -24,7 +24,7 @@ def found(texts, items):
     sizes = words(question for question, _ in items).counts
     return [
         (row, item, min(covered / sizes[item], 1))
-        for some in searching.search(index_of(items), words(texts), np.arange(len(texts)))
+        for some in searching.search(index_of(items), words(texts))
         for row, item, covered in zip(*some, strict=True)
     ]
 
