@@ -14,6 +14,8 @@ def test_count(sixnd, project, hub, sample):
         "tokens": len(" ".join(texts).split()) + 12,
         "shards": 2,
         "warnings": [],
+        "held_out": 0,
+        "skipped": 0,
         "tokenizer": "openai-community/gpt2",
         "extra_tokens": 1,
     }
