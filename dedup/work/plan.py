@@ -26,7 +26,8 @@ class Plan:
     """Everything follows from one size, so that most changes of workers or limit resume."""
 
     block_bytes: int
-    spare_bytes: int = field(default=0, metadata=NOT_IN_KEY)  # of the limit, for all the workers
+    # What the limit leaves for all the workers together.
+    spare_bytes: int = field(default=0, compare=False, metadata=NOT_IN_KEY)
 
     @property
     def batch_bytes(self) -> int:

@@ -2,12 +2,13 @@
 
 import datetime
 import string
+from itertools import combinations
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.dedup.harness import run
+from tests.dedup.harness import crowded_from, run
 from tests.dedup.reference import prose, read_rows, write_texts
 
 
@@ -60,11 +61,13 @@ def test_pages_that_share_only_a_template_all_stay(survivors):
     assert survivors([*pages, pages[-1] + " again"]) == list(range(699))
 
 
-def test_a_full_bucket_is_reported(tmp_path):
-    write_texts(tmp_path / "in", [f"{prose(150, 0)} {prose(35, page)}" for page in range(1, 60)])
-    assert run(tmp_path / "in").search.bounded_rows == 0
-    bounded = run(tmp_path / "in", bucket_limit=4)
-    assert 0 < bounded.search.bounded_rows <= 59 - 5
+def test_a_crowd_with_no_rare_shingles_is_reported(tmp_path):
+    words = prose(10, 0).split()
+    write_texts(tmp_path / "in", [" ".join(some) for some in combinations(words, 5)])
+    assert run(tmp_path / "in", ngram=1).search.bounded_rows == 0
+    with crowded_from(4):
+        bounded = run(tmp_path / "in", ngram=1, bucket_limit=4)
+    assert 0 < bounded.search.bounded_rows <= 252 - 5
     assert "--bucket-limit" in bounded.warnings[0]
 
 

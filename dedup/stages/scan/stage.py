@@ -9,6 +9,7 @@ from itertools import accumulate
 import pyarrow as pa
 
 from sixnd.dedup import corpus
+from sixnd.dedup.corpus.needs import greatest_need
 from sixnd.dedup.corpus.survey import Source
 from sixnd.dedup.settings import WORDS, DedupSettings
 from sixnd.dedup.stages.scan import labels
@@ -17,7 +18,7 @@ from sixnd.dedup.stages.scan.piece import Assignment, Labelling, restore, scan_p
 from sixnd.dedup.stages.scan.skipped import list_skipped
 from sixnd.dedup.stages.scan.words import with_words
 from sixnd.dedup.work.engine import Engine
-from sixnd.dedup.work.plan import TASKS_PER_WORKER, Plan
+from sixnd.dedup.work.plan import FIXED_BYTES, TASKS_PER_WORKER, Plan
 from sixnd.dedup.work.task import Done
 
 _RANGE_ROW_BYTES = 64
@@ -129,9 +130,20 @@ def _id_type(results: Sequence[Done]) -> pa.DataType:
     return labels.common_id_type({kind for b in buffers for kind in pa.ipc.read_schema(b).types})
 
 
+def _note_need(engine: Engine, sources: Sequence[Source], limit: int, plan: Plan) -> None:
+    need = greatest_need((source.piece.shard, source.columns, source.whole) for source in sources)
+    if need.size_bytes > 2 * plan.block_bytes and FIXED_BYTES + need.size_bytes > limit:
+        engine.progress.note(
+            f"{need.reason}, so this run may need {(FIXED_BYTES + need.size_bytes) / 1e6:,.0f} MB "
+            "and pass --memory-limit"
+        )
+
+
 def scan(engine: Engine, sources: Sequence[Source], settings: DedupSettings, plan: Plan) -> Scanned:
     """Read the sources, which are in corpus order with the references first."""
     labelling, sources = Labelling.of(settings), _merged(sources, plan)
+    if settings.memory_limit:
+        _note_need(engine, sources, settings.memory_limit, plan)
     words = not settings.exact_only or settings.tokenizer == WORDS or bool(settings.benchmark)
     items = _assign(sources, words, engine.workers.count, plan)
     engine.weigh("read", [_bytes(item.sources) for item in items])

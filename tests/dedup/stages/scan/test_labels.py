@@ -57,14 +57,16 @@ def lines_with(path, values):
     return path
 
 
-@pytest.mark.parametrize("values", [[9, 10, "n/a"], ["9", None, 10], [9.5, None, 10**17]], ids=str)
+@pytest.mark.parametrize("values", [[9, 10, "n/a"], ["9", None, 10]], ids=str)
 def test_json_numbers_are_never_ranked_as_text(tmp_path, values):
     with pytest.raises(InputError, match=r"in\.jsonl, line 3: --keep cannot rank by 'v'"):
         run(lines_with(tmp_path / "in.jsonl", values), keep="max:v")
 
 
 @pytest.mark.parametrize(
-    "values", [[None, 9, 10, 9.5], ["a", NAN, "c", None], [2**60, NAN, 2**60 + 1]], ids=str
+    "values",
+    [[None, 9, 10, 9.5], ["a", NAN, "c", None], [2**60, NAN, 2**60 + 1], [9.5, None, 10**17]],
+    ids=str,
 )
 def test_json_values_of_one_kind_are_ranked(tmp_path, values):
     run(lines_with(tmp_path / "in.jsonl", values), tmp_path / "out", keep="max:v")

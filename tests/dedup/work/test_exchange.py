@@ -1,0 +1,52 @@
+"""A shuffle gives each reader its rows in order, with reads that grow no faster than the rows."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from sixnd.dedup import Progress
+from sixnd.dedup.storage.folder import Folder
+from sixnd.dedup.work import exchange
+from sixnd.dedup.work.engine import Engine, Halt, Threads, files
+from sixnd.dedup.work.plan import Plan
+from sixnd.dedup.work.shuffle import shuffling
+from sixnd.dedup.work.task import Task, Work
+
+ROWS = 200
+
+
+def partitions_of(writer, count):
+    return np.random.default_rng(writer).integers(count, size=ROWS)
+
+
+def write(task, writer, count):
+    with shuffling(task, "rows") as shuffle:
+        shuffle.scatter(partitions_of(writer, count), {"row": np.arange(ROWS, dtype=np.int32)})
+
+
+def looks_into_files(folder, count, monkeypatch):
+    looks, read = [], exchange.read_partitions
+    monkeypatch.setattr(exchange, "read_partitions", lambda *a: looks.append(1) or read(*a))
+    work = Work(Folder.at(folder), None, False)
+    with closing(Threads(1)) as threads:
+        engine = Engine(work, threads, Progress(), Halt())
+        written = files(engine.run("write", write, range(count), count), "rows")
+        starts = range(0, count * ROWS, ROWS)
+        partitions = exchange.exchange(engine, "test", written, count, Plan(2**13), starts)
+    everything = np.concatenate([partitions_of(writer, count) for writer in range(count)])
+    assert [partition.number for partition in partitions] == list(range(count))
+    for partition in partitions:
+        rows = partition.whole(Task(work, "reader"))
+        expected = np.flatnonzero(everything == partition.number)
+        assert rows["position"].to_pylist() == expected.tolist()
+    return len(looks)
+
+
+def test_sixteen_times_the_files_take_at_most_thirty_two_times_the_looks(tmp_path):
+    found = []
+    for count in (12, 192):
+        with pytest.MonkeyPatch.context() as patch:
+            found.append(looks_into_files(tmp_path / str(count), count, patch))
+    assert found[0] == 12 * 12
+    assert found[1] <= 32 * found[0]
