@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from sixnd.pipelines.config import Config, load_config
     from sixnd.pipelines.errors import PipelineError
     from sixnd.pipelines.job import RunResult, run
+    from sixnd.pipelines.pricing import count_sources
 
-__all__ = ["Config", "PipelineError", "RunResult", "demo", "load_config", "run"]
+__all__ = ["Config", "PipelineError", "RunResult", "count_sources", "demo", "load_config", "run"]
 
 if not TYPE_CHECKING:
     __getattr__, __dir__ = exports(
@@ -24,5 +25,6 @@ if not TYPE_CHECKING:
             "config": "Config load_config",
             "errors": "PipelineError",
             "job": "RunResult run",
+            "pricing": "count_sources",
         },
     )

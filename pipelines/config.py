@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from sixnd.budget import BudgetSettings
+from sixnd.budget.conflicts import LAYOUT_SETTINGS
 from sixnd.dedup.settings import PRESETS, DedupSettings
 from sixnd.keywords import Settings, describe_invalid, flag_name
 from sixnd.pipelines.config_file import ConfigFile, read_config_file
@@ -22,6 +23,13 @@ _DISPLACES = {
     "params": ("model", "active_params"),
     "model": ("params", "active_params", "layers", "hidden_size"),
     "accelerator": ("peak_tflops", "gpu_memory_gb"),
+    "mfu": ("tokens_per_gpu_second",),
+    "tokens_per_gpu_second": ("mfu",),
+    "epochs": ("total_tokens",),
+    "total_tokens": ("epochs",),
+    "source": ("weight",),
+    "weight": ("max_epochs",),
+    "max_epochs": ("weight",),
     **dict.fromkeys(_COMPUTE, _COMPUTE),
 }
 
@@ -45,6 +53,8 @@ def overridden(stored: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str,
         displaced.update(_FAILURES)
     if "params" in given and stored.get("model") and "layers" not in given:
         displaced.add("context")  # the model was what sized its attention
+    if "params" in given:
+        displaced.update(LAYOUT_SETTINGS)  # a layout needs a model's shape
     return {name: value for name, value in stored.items() if name not in displaced} | dict(given)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from sixnd.budget import BudgetSettings
 from sixnd.dedup.settings import WORDS, DedupSettings
 from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.pricing import sources_from
 from sixnd.pipelines.stored import load_report
 
 _TABLES = {"dedup": DedupSettings.model_fields, "budget": BudgetSettings.model_fields}
@@ -117,6 +118,8 @@ def _mistyped(name: str, value: Any) -> str | None:
 
 
 def _resolved(name: str, value: Any, base: Path) -> Any:
+    if name == "source":
+        return sources_from(base, value)
     if name in _LISTS:
         return [_from(base, path) for path in (value if isinstance(value, list) else [value])]
     if name in _PATHS or (name in _PATHS_OR_NAMES and _is_path(name, value, base)):

@@ -5,13 +5,14 @@ import os
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sixnd.budget import Budget, BudgetError, BudgetSettings, check, estimate
+from sixnd.budget import Budget, BudgetError, BudgetSettings, check
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.result import DedupResult
 from sixnd.dedup.settings import DedupSettings
 from sixnd.display import Rows, Shown
 from sixnd.keywords import check_keywords, with_keywords
 from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.pricing import count_sources, price_report
 from sixnd.pipelines.version import VERSION
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def _priced(result: DedupResult, settings: BudgetSettings | None) -> RunResult:
     if settings is None:
         return RunResult(result, None)
     try:
-        budget = estimate(settings, tokens=result.tokens.kept, raw_tokens=result.tokens.input)
+        budget = price_report(result.to_dict(), settings)
     except BudgetError as error:
         return RunResult(result, None, str(error))
     return RunResult(result, budget)
@@ -82,7 +83,7 @@ def execute(
     if out == "":  # as an unset shell variable gives, and which would mean the current folder
         raise PipelineError("--out is empty; name a folder, or leave it out to write nothing")
     if budget:
-        check(budget)
+        check(count_sources(budget))
     from sixnd.dedup.job import CARD, PAGE, REPORT, run_job
 
     reported: RunResult | None = None

@@ -194,3 +194,42 @@ def test_each_ready_config_runs(sixnd, project, hub, sample, name):
         assert report["budget"]["flops"] == 6 * 7e9 * sum(len(r["text"].split()) + 1 for r in kept)
     if name == "survey":
         assert [point["documents"] for point in report["dedup"]["sweep"]] == [7, 7, 7, 7, 8]
+
+
+def test_lists_tables_and_their_paths_survive_toml_and_a_report(toml, project):
+    name = toml(
+        """
+        text-column = ["instruction", "messages.content"]
+        count-column = "messages"
+        separator = ""
+        unit = "symbols"
+        skip-bad-rows = true
+        benchmark = "sets/gsm8k.jsonl"
+        question-column = "query"
+        [budget]
+        total-tokens = "2T"
+        source = { web = "900B", code = "code-out" }
+        weight = { web = 0.75, code = 0.25 }
+        """,
+        "runs/run.toml",
+    )
+    config, runs = load_config(name), project / "runs"
+    assert config.dedup == DedupSettings(
+        text_column=("instruction", "messages.content"),
+        count_column="messages",
+        separator="",
+        unit="symbols",
+        skip_bad_rows=True,
+        benchmark=runs / "sets/gsm8k.jsonl",
+        question_column=("query",),
+    )
+    assert config.budget.sources == {"web": 900 * 10**9, "code": f"{runs}/code-out"}
+
+    report = json.loads(
+        (Path(__file__).parents[1] / "released/project/cleaned/report.json").read_text()
+    )
+    report["run"]["settings"] = config.dedup.model_dump(mode="json") | {"benchmark": ["a.jsonl"]}
+    report["budget"]["settings"] = config.budget.model_dump(mode="json")
+    again = load_config(toml(json.dumps(report), "report.json"))
+    assert again.dedup == config.dedup.model_copy(update={"benchmark": ("/project/a.jsonl",)})
+    assert again.budget == config.budget

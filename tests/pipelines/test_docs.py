@@ -129,6 +129,8 @@ def test_the_python_page(follow, sample, offline_datasets, capsys):
     _, names = follow(*(block for blocks in sections("python.md").values() for block in blocks))
     assert names["d"] == sum(len(row["text"].split()) for row in read_rows("cleaned/data"))
     assert names["report"] == report("cleaned")
+    assert (names["loose"].settings.ngram, names["loose"].settings.threshold) == (5, 0.5)
+    assert (names["texts"], round(names["days"])) == (["To be or not to be"], 45)
     assert len(names["survey"].dedup.sweep) == 5
     assert names["survivors"].to_list() == [r for n, r in enumerate(sample) if n not in (3, 10)]
     assert (names["words"], names["jaccard"]) == (tokens_of(sample), 0.5)
