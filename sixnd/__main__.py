@@ -1,4 +1,4 @@
-from sixnd.pipelines.cli.app import main
+from sixnd.pipelines.cli.process import main
 
 if __name__ == "__main__":
     main()

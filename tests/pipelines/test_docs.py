@@ -86,7 +86,7 @@ RECIPES = {
     ),
     "Choose a threshold": (
         lambda out, _: [row.split()[:2] for row in rows(out) if row.startswith("0.")],
-        [["0.5", "7"], ["0.7", "7"], ["0.9", "8"]],
+        [["0.5", "7"], ["0.7", "7"], ["0.8", "(this"], ["0.9", "8"]],
     ),
     "Count without deduplicating": (lambda out, _: json.loads(out)["documents"], 12),
     "Compare two texts": (
