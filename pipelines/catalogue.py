@@ -13,7 +13,7 @@ from sixnd.pipelines.errors import PipelineError
 from sixnd.pipelines.job import RunResult, run
 from sixnd.pipelines.version import VERSION
 
-_DEDUP = DedupSettings(tokenizer=WORDS, group_by="source", sweep=(0.5, 0.6, 0.7, 0.8, 0.9))
+DEMO_SETTINGS = DedupSettings(tokenizer=WORDS, group_by="source", sweep=(0.5, 0.6, 0.7, 0.8, 0.9))
 _BUDGET = BudgetSettings(params=7 * 10**9)
 
 _SEED, _LISTINGS, _SHARDS = 6, 4000, 4
@@ -39,6 +39,12 @@ _CHOICES = {
     "cleaner": "warm water|mild soap|a dry cloth|a soft brush|white vinegar|beeswax",
 }
 _OPENING = "The NAME is a {quality} {material} {thing} for {person}."
+# A test set, some of whose questions have found their way into reworded listings.
+_QUIZ_ITEMS, _LEAKED_SHARE, _FIRST_LEAK = 200, 0.1, 1000
+_QUESTION = (
+    "A shop in {town} sells {number} {colour} lamps to {person} for {number} euros each, and "
+    "{number} {material} trays for {number} euros each. How much does it take?"
+)
 _SENTENCES = (
     "Its {finish} {part} comes in {colour} or {colour}.",
     "It stands {number} cm tall and weighs {number}0 grams.",
@@ -76,10 +82,15 @@ class _Writer:
         return [sentence.format_map(self) for sentence in self._chance.sample(_SENTENCES, count)]
 
 
+def quiz() -> list[dict[str, str]]:
+    writer = _Writer(random.Random(_SEED + 1))
+    return [{"question": _QUESTION.format_map(writer)} for _ in range(_QUIZ_ITEMS)]
+
+
 def listings() -> Iterator[dict[str, str]]:
     """The catalogue's rows. `origin` tells how each was made, which the run does not look at."""
     chance = random.Random(_SEED)
-    writer = _Writer(chance)
+    writer, leaks, items = _Writer(chance), random.Random(_SEED + 2), quiz()
     originals: list[tuple[str, list[str]]] = []
     for number in range(_LISTINGS):
         [source] = chance.choices([*_SOURCES], [share for share, _ in _SOURCES.values()])
@@ -96,6 +107,8 @@ def listings() -> Iterator[dict[str, str]]:
             changed = chance.randint(1, 3)
             sentences = [*sentences[:-changed], *writer.sentences(changed)]
         text = " ".join(sentences).replace("NAME", name)
+        if origin == "reworded" and number >= _FIRST_LEAK and leaks.random() < _LEAKED_SHARE:
+            origin, text = "leaked", f"{text} A puzzle for you! {leaks.choice(items)['question']}"
         yield {"id": f"sku-{number:04}", "source": source, "origin": origin, "text": text}
 
 
@@ -104,10 +117,12 @@ def _write_shards(folder: Path) -> None:
     import pyarrow.parquet as pq
 
     table, rows = pa.Table.from_pylist([*listings()]), _LISTINGS // _SHARDS
+    tables = {f"listings/part-{n}": table.slice(n * rows, rows) for n in range(_SHARDS)}
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    for number in range(_SHARDS):
-        sink, path = pa.BufferOutputStream(), folder / f"part-{number}.parquet"
-        pq.write_table(table.slice(number * rows, rows), sink, compression="zstd")
+    (folder / "listings").mkdir(exist_ok=True)
+    for name, some in (tables | {"quiz": pa.Table.from_pylist(quiz())}).items():
+        sink, path = pa.BufferOutputStream(), folder / f"{name}.parquet"
+        pq.write_table(some, sink, compression="zstd")
         content = sink.getvalue().to_pybytes()
         # Another demo may be reading the file, so it is replaced only if wrong, and in one step.
         if not path.exists() or path.read_bytes() != content:
@@ -136,4 +151,6 @@ def demo(
     out: str | os.PathLike[str] | None = None, *, progress: Progress | None = None
 ) -> RunResult:
     """Run on a few thousand product descriptions, some copied and some renamed. Works offline."""
-    return run(_stored_catalogue(), out, _DEDUP, _BUDGET, progress=progress)
+    folder = _stored_catalogue()
+    settings = DEMO_SETTINGS.model_copy(update={"benchmark": (str(folder / "quiz.parquet"),)})
+    return run(folder / "listings", out, settings, _BUDGET, progress=progress)

@@ -4,14 +4,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from typing import Any, Literal
+from typing import Any
 
 from sixnd.dedup import corpus
+from sixnd.dedup.benchmarks import PREFIX, Overlap
 from sixnd.dedup.corpus.survey import input_columns
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.findings import Difference
+from sixnd.dedup.reasons import BENCHMARK
 from sixnd.dedup.result import DedupResult, ShardRecord
+from sixnd.dedup.settings import fields
+from sixnd.dedup.stages.benchmarks.files import item_texts
 from sixnd.dedup.text.excerpts import difference, opening, overlap
+from sixnd.dedup.text.quoting import shared_words
 from sixnd.dedup.tools.lookup import OutputFolder, shard_at
 
 _LISTED_TWINS = 5
@@ -29,10 +34,10 @@ class Place:
 
 @dataclass
 class Fate:
-    """A removed row has a twin; a row that was not may have had others removed in its favour."""
+    """A duplicate has a twin; a row that stays may have had others removed in its favour."""
 
     document: Place
-    fate: Literal["kept", "reference", "exact", "near"]
+    fate: str  # kept, reference, held-out, or the name of a reason for removal
     tokens: int | None = None
     twin: Place | None = None
     jaccard: float | None = None
@@ -43,6 +48,8 @@ class Fate:
     absorbed: int = 0
     first_absorbed: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    matches: list[dict[str, Any]] = field(default_factory=list)  # the benchmarks' items in it
+    overlap: Overlap | None = None  # with the first of those
 
 
 class Tracer:
@@ -52,12 +59,16 @@ class Tracer:
         settings = result.settings
         self._result = result
         self._columns = replace(input_columns(settings), others=(), ranked=None)
-        self._output = OutputFolder(folder, self._columns)
+        self._reading = corpus.Reading.of(settings)
+        self._output = OutputFolder(folder, replace(self._columns, count=()), self._reading)
         self._shards = {shard.name: shard for shard in result.shards}
-        self._moved = {shard.name: shard for shard in corpus.find(inputs).shards} if inputs else {}
+        self._moved: dict[str, corpus.Shard] = {}
+        if inputs:
+            moved = corpus.find(inputs, self._reading, merge_splits=settings.merge_splits)
+            self._moved = {shard.name: shard for shard in moved.shards}
         self.warnings: list[str] = []
 
-        removed = result.documents.exact + result.documents.near
+        removed = result.documents.input - result.documents.kept
         if (found := self._output.count_removals()) != removed:
             raise InputError(
                 f"{folder}: removed/ has {found:,} rows, and the run removed {removed:,}; "
@@ -74,7 +85,7 @@ class Tracer:
                 twins = self._output.removals(1, kept_shard=shard.name, kept_id=id)
                 rows: Sequence[int] = [twin["kept_row"] for twin in twins]
             else:
-                rows = self._surviving_rows(shard, id)
+                rows = self._surviving_rows(shard, id) if shard.rows else []
             count += len(rows)
             kept += [Place(shard.name, r, id, shard.reference) for r in rows[: limit - len(kept)]]
         removals = self._output.removals(limit - len(kept), id=id)
@@ -112,7 +123,8 @@ class Tracer:
             return []
 
     def _kept(self, place: Place) -> Fate:
-        fate = Fate(place, "reference" if place.reference else "kept")
+        held_out = self._shards[place.shard].held_out
+        fate = Fate(place, "reference" if place.reference else "held-out" if held_out else "kept")
         twin: dict[str, str | int] = {"kept_shard": place.shard, "kept_row": place.row}
         fate.absorbed = self._output.count_removals(**twin)
         fate.first_absorbed = self._output.removals(_LISTED_TWINS, **twin)
@@ -122,6 +134,8 @@ class Tracer:
 
     def _removed(self, record: dict[str, Any]) -> Fate:
         place = Place(record["shard"], record["row"], record["id"])
+        if record["reason"] == BENCHMARK.name:
+            return self._leaked(Fate(place, BENCHMARK.name, record["tokens"]), record)
         reference = self._shards[record["kept_shard"]].reference
         twin = Place(record["kept_shard"], record["kept_row"], record["kept_id"], reference)
         fate = Fate(place, record["reason"], record["tokens"], twin, record["jaccard"])
@@ -130,17 +144,45 @@ class Tracer:
             self._text(twin, fate, survives=True),
         )
         if ours is not None and theirs is not None and self._unchanged(fate, ours, theirs):
-            fate.difference = difference(ours, theirs, _SHOWN_CHANGES)
+            fate.difference = difference(ours, theirs, _SHOWN_CHANGES, self._result.settings.unit)
         elif theirs is not None:
             fate.excerpt = opening(theirs)
         return fate
+
+    def _leaked(self, fate: Fate, record: dict[str, Any]) -> Fate:
+        name, item = record["kept_shard"].removeprefix(PREFIX), record["kept_row"]
+        fate.matches = self._output.matches(fate.document.shard, fate.document.row)
+        fate.matches = fate.matches or [{"benchmark": name, "item": item, "share": None}]
+        [benchmark] = (each for each in self._result.benchmarks if each.name == name)
+        text = self._text(fate.document, fate, survives=False) or ""
+        try:
+            question, answer = item_texts(benchmark, item, self._result.settings)
+        except InputError as error:
+            fate.notes.append(f"The benchmark has moved or changed since the run. {error}")
+            fate.excerpt = opening(text) or None
+            return fate
+        fate.overlap = shared_words(question, answer, text)
+        if text and all(piece.kind != "shared" for piece in fate.overlap.row):
+            fate.notes.append(
+                "No shared words are marked: they lie far into a long text, or a file has changed "
+                "since the run."
+            )
+        return fate
+
+    def _columns_of(self, shard: ShardRecord) -> corpus.Columns:
+        """As the run read it, since they decide which rows are skipped."""
+        if shard.reference and (named := fields(self._result.settings.against_column)):
+            return corpus.Columns(named[0], more_text=named[1:])
+        ranks_first = shard.reference or shard.held_out
+        return replace(self._columns, count=()) if ranks_first else self._columns
 
     def _unchanged(self, fate: Fate, ours: str, theirs: str) -> bool:
         """Whether the texts still have the similarity that the run recorded for them."""
         if max(len(ours), len(theirs)) > _LONGEST_CHECKED:
             fate.notes.append("The texts are too long to check against the recorded similarity.")
             return True
-        shared, union = overlap(ours, theirs, self._result.settings.ngram)
+        settings = self._result.settings
+        shared, union = overlap(ours, theirs, settings.ngram, settings.unit)
         now = 1.0 if ours == theirs else shared / max(union, 1)
         if abs(now - (fate.jaccard or 0)) < 1e-6:
             fate.shared_shingles, fate.all_shingles = shared, union
@@ -153,19 +195,20 @@ class Tracer:
 
     def _text(self, place: Place, fate: Fate, *, survives: bool) -> str | None:
         """A survivor is read from the output, which outlives the input."""
-        in_output = survives and not place.reference
+        in_output, record = survives and not place.reference, self._shards[place.shard]
+        columns = self._columns_of(record)
         try:
             if in_output:
-                text = self._output.surviving_text(place.shard, place.row)
+                text = self._output.surviving_text(place.shard, place.row, columns)
             else:
-                shard = self._moved.get(place.shard) or shard_at(self._shards[place.shard].url)
-                [text] = corpus.read_rows(shard, [place.row], self._columns)
+                shard = self._moved.get(place.shard) or shard_at(record.url, self._reading)
+                [text] = corpus.read_rows(shard, [place.row], columns)
         except InputError as error:
             where = "output" if in_output else "reference" if survives else "input"
             remedy = "" if survives else " If it has moved, say where to with --input."
             fate.notes.append(f"The {where} has moved or changed since the run. {error}{remedy}")
             return None
-        if text is None and fate.twin is None:
+        if text is None and fate.tokens is None:
             fate.notes.append("Its text is null, and such a row matches nothing.")
         elif text is None:
             fate.notes.append(f"{place.shard} has changed since the run: the text is now null.")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from sixnd.dedup import corpus
-from sixnd.dedup.corpus import Columns, Shard
+from sixnd.dedup.benchmarks import MATCHES
+from sixnd.dedup.corpus import Columns, Reading, Shard
 from sixnd.dedup.kernels.arrays import Array, to_numpy
 from sixnd.dedup.storage import files as storage
 from sixnd.dedup.storage.tables import open_table
@@ -22,15 +24,15 @@ _IDS = ("id", "kept_id")
 _BYTES = (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_fixed_size_binary)
 
 
-def shard_at(url: str) -> Shard:
-    return corpus.find([url]).shards[0]
+def shard_at(url: str, reading: Reading) -> Shard:
+    return corpus.find([url], reading).shards[0]
 
 
 class OutputFolder:
     """Rows are named by their shard and their row in the input, as in the removal table."""
 
-    def __init__(self, folder: str, columns: Columns) -> None:
-        self._folder, self._columns = storage.absolute(folder), columns
+    def __init__(self, folder: str, columns: Columns, reading: Reading) -> None:
+        self._folder, self._columns, self._reading = storage.absolute(folder), columns, reading
         self._removed = storage.child(self._folder, "removed")
         storage.refuse_unfinished(self._folder)
         with storage.reading(self._removed):
@@ -50,8 +52,19 @@ class OutputFolder:
             records = self._removals.head(limit, filter=self._all_equal(equal)).to_pylist()
         return [record | {name: _shown(record[name]) for name in _IDS} for record in records]
 
+    def matches(self, shard: str, row: int) -> list[dict[str, Any]]:
+        """The `benchmark`, `item` and `share` of each item that a row holds."""
+        folder = storage.child(self._folder, MATCHES)
+        own = self._all_equal({"shard": shard, "row": row})
+        with storage.reading(folder):
+            if not (table := open_table(folder)).files:
+                return []
+            return list(table.to_table(["benchmark", "item", "share"], own).to_pylist())
+
     def surviving_rows(self, shard: str, id: str) -> Array:
         """The rows of a shard that survived and have this id."""
+        if self._reading.whole_files:  # a file's id is its name, and a removed one is not written
+            return np.arange(shard == id and not len(self._removed_rows(shard)), dtype=np.int64)
         survivors, start = self._survivors(shard), 0
         found = [np.zeros(0, np.int64)]
         for batch in self._batches_with_ids(survivors):
@@ -66,8 +79,8 @@ class OutputFolder:
         survivors_before = removed - np.arange(len(removed))
         return places + np.searchsorted(survivors_before, places, side="right")
 
-    def surviving_text(self, shard: str, row: int) -> str | None:
-        return corpus.read_rows(self._survivors(shard), [self._place(shard, row)], self._columns)[0]
+    def surviving_text(self, shard: str, row: int, columns: Columns) -> str | None:
+        return corpus.read_rows(self._survivors(shard), [self._place(shard, row)], columns)[0]
 
     def surviving_id(self, shard: str, row: int) -> str | None:
         survivors, place = self._survivors(shard), self._place(shard, row)
@@ -92,7 +105,8 @@ class OutputFolder:
         return condition
 
     def _survivors(self, shard: str) -> Shard:
-        return shard_at(storage.child(self._folder, f"data/{shard}"))
+        found = shard_at(storage.child(self._folder, f"data/{shard}"), self._reading)
+        return replace(found, name=shard)
 
     def _removed_rows(self, shard: str) -> Array:
         with storage.reading(self._removed):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from sixnd.dedup import corpus
+from sixnd.dedup.benchmarks import Benchmark
 from sixnd.dedup.corpus.splits import says_train
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.settings import DedupSettings
@@ -106,6 +107,21 @@ def _listed(path: str, settings: DedupSettings) -> tuple[corpus.Corpus, list[Ite
         return read_as(corpus.Reading())
     except InputError:
         return read_as(corpus.Reading(settings.format, settings.delimiter))
+
+
+def item_texts(benchmark: Benchmark, item: int, settings: DedupSettings) -> tuple[str, str]:
+    """An item's question and answer, read again after a run."""
+    for stored in benchmark.files:
+        if item >= stored.items:
+            item -= stored.items
+            continue
+        _, [file] = _listed(stored.url, settings)
+        for questions, answers in file.batches():
+            if item < len(questions):
+                return questions[item].as_py() or "", answers[item].as_py() or ""
+            item -= len(questions)
+        break
+    raise InputError(f"{benchmark.name} has fewer items than it had.")
 
 
 def _stem(shard: corpus.Shard) -> str:

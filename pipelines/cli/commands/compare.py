@@ -13,6 +13,7 @@ from sixnd.pipelines.cli import terminal
 from sixnd.pipelines.cli.dedup_options import dedup_options
 from sixnd.pipelines.cli.options import Given, Json, settings_options
 from sixnd.pipelines.errors import PipelineError
+from sixnd.pipelines.report.wording import shingles
 
 First = Annotated[str, typer.Argument(metavar="A", help="A text, or with --files a path.")]
 Second = Annotated[str, typer.Argument(metavar="B", help="The other.")]
@@ -30,7 +31,7 @@ Files = Annotated[
 def command(
     first: First,
     second: Second,
-    given: Annotated[Given, dedup_options("threshold", "ngram", "preset", "seed")],
+    given: Annotated[Given, dedup_options("threshold", "unit", "ngram", "preset", "seed")],
     files: Files = None,
     json: Json = False,
 ) -> None:
@@ -50,7 +51,9 @@ def command(
         )
     result = dedup.compare(first, second, settings)
     if json:
-        terminal.print_json(asdict(result) | settings.model_dump(include={"ngram", "threshold"}))
+        terminal.print_json(
+            asdict(result) | settings.model_dump(include={"unit", "ngram", "threshold"})
+        )
     else:
         _print(result, settings)
 
@@ -67,11 +70,11 @@ def _read(path: str) -> str:
 def _print(result: "dedup.CompareResult", settings: dedup.DedupSettings) -> None:
     terminal.print_table(
         [
-            ("Words", *(f"{count:,}" for count in result.words)),
+            (settings.unit.capitalize(), *(f"{count:,}" for count in result.words)),
             ("Distinct shingles", *(f"{count:,}" for count in result.shingles)),
         ],
         columns=("", "A", "B"),
-        title=f"Word {settings.ngram}-grams",
+        title=shingles(settings).capitalize(),
     )
     terminal.print_line()
     error = math.sqrt(result.jaccard * (1 - result.jaccard) / result.permutations)
@@ -92,6 +95,7 @@ def _verdict(result: "dedup.CompareResult", settings: dedup.DedupSettings) -> st
     if result.identical:
         return "exact copies"
     if not all(result.shingles):
-        return f"not duplicates: a text of under {settings.ngram} words can only be an exact copy"
+        least = f"{settings.ngram} {settings.unit}"
+        return f"not duplicates: a text of under {least} can only be an exact copy"
     kind = "near duplicates" if result.duplicate else "not duplicates"
     return f"{kind} at threshold {settings.threshold:g}"

@@ -2,7 +2,7 @@
 
 import shlex
 
-from sixnd.pipelines.catalogue import demo
+from sixnd.pipelines.catalogue import DEMO_SETTINGS, demo
 from sixnd.pipelines.cli import terminal
 from sixnd.pipelines.cli.options import Json, Out
 from sixnd.pipelines.cli.progress import shown_progress
@@ -12,12 +12,13 @@ from sixnd.pipelines.cli.run_view import print_run
 def command(out: Out = None, json: Json = False) -> None:
     """Try the whole pipeline on a generated product catalogue. It needs no download.
 
-    Some of its descriptions are copied, and some differ only in the product's name.
+    Some of its descriptions are copied, some differ only in the product's name, and a few quote
+    a question from a test set.
 
     \b
     sixnd demo --out demo-out
     """
-    with shown_progress() as progress:
+    with shown_progress(DEMO_SETTINGS, out) as progress:
         result = demo(out, progress=progress)
     print_run(result, out, json=json)
     if json:
@@ -26,8 +27,10 @@ def command(out: Out = None, json: Json = False) -> None:
     steps = [("The catalogue", result.dedup.inputs[0])]
     if out:
         folder, removed = shlex.quote(out), result.dedup.findings.pairs[0].removed
+        leaked = result.dedup.benchmarks[0].samples[0].row
         steps += [
             ("Why a row went", f"sixnd explain {folder} {removed.id}"),
+            ("A leaked question", f"sixnd explain {folder} {leaked.id}"),
             ("Another budget", f"sixnd budget --report {folder} --params 1M --epochs 4"),
         ]
     steps.append(("Your own corpus", "sixnd run shards/ --out cleaned/ --params 7B"))

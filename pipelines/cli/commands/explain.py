@@ -1,11 +1,13 @@
 """`sixnd explain`."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from sixnd.dedup.findings import Difference, Row
+from sixnd.dedup.findings import Difference, Fragment, Row
+from sixnd.dedup.reasons import REASONS
 from sixnd.dedup.result import DedupResult
 from sixnd.dedup.tools.explaining import Fate, Place, Tracer
 from sixnd.pipelines.cli import terminal
@@ -15,7 +17,7 @@ from sixnd.pipelines.errors import PipelineError
 from sixnd.pipelines.report.run import open_report, read_result
 from sixnd.pipelines.report.sections.certainty import proof
 from sixnd.pipelines.report.sections.removed import difference_note
-from sixnd.pipelines.report.wording import counted, row_name, similarity, tightened, visible
+from sixnd.pipelines.report.wording import counted, row_name, share, similarity, tightened, visible
 
 Id = Annotated[
     str | None, typer.Argument(metavar="ID", help="The document's id.", show_default=False)
@@ -34,7 +36,10 @@ Limit = Annotated[
     int, typer.Option("--limit", metavar="N", min=1, help="Most rows to show of a repeated id.")
 ]
 
-_MARKS = {"both": "{}", "removed": "[-{}-]", "kept": "{{+{}+}}", "gap": "\n"}
+_MARKS = {"both": "{}", "removed": "[-{}-]", "kept": "{{+{}+}}", "shared": "[[{}]]", "gap": "\n"}
+_VERDICTS = {"kept": "Kept", "reference": "In the reference", "held-out": "In a held-out split"}
+_VERDICTS |= {reason.name: reason.verdict for reason in REASONS}
+_LISTED_ITEMS = 5
 
 
 def command(
@@ -46,7 +51,7 @@ def command(
     limit: Limit = 10,
     json: Json = False,
 ) -> None:
-    """Say whether a document survived and, if not, show its twin and how they differ.
+    """Say whether a document survived and, if not, show its twin or the benchmark's item.
 
     \b
     sixnd explain cleaned/ doc-1234
@@ -86,16 +91,16 @@ def command(
 
 
 def _print_fate(fate: Fate, result: DedupResult) -> None:
-    verdict = {
-        "kept": "Kept",
-        "reference": "In the reference",
-        "exact": "Removed as an exact copy",
-        "near": "Removed as a near duplicate",
-    }[fate.fate]
-    terminal.print_heading(f"{verdict}: {_name(fate.document)}")
+    terminal.print_heading(f"{_VERDICTS[fate.fate]}: {_name(fate.document)}")
     terminal.print_table(_facts(fate, result))
     if fate.difference:
         _print_difference(fate, fate.difference)
+    if fate.overlap:
+        for title, pieces in (("The item", fate.overlap.item), ("This row", fate.overlap.row)):
+            if pieces:
+                terminal.print_line()
+                terminal.print_heading(f"{title}, with the [[words of both]] marked")
+                _print_marked(pieces)
     if fate.twin and not result.proven:
         terminal.print_paragraph(proof(result))
     for note in fate.notes:
@@ -117,6 +122,14 @@ def _facts(fate: Fate, result: DedupResult) -> list[tuple[str, str]]:
             ("Similarity", measure),
             ("Tokens", f"{fate.tokens:,}"),
         ]
+    elif fate.matches:
+        facts = []
+        for match in fate.matches[:_LISTED_ITEMS]:
+            found = f": {share(match['share'], 1)} of the question" if match["share"] else ""
+            facts.append(("Holds", f"{match['benchmark']}, item {match['item']}{found}"))
+        if (more := len(fate.matches) - _LISTED_ITEMS) > 0:
+            facts.append(("", f"and {more:,} more"))
+        facts.append(("Tokens", f"{fate.tokens:,}"))
     else:
         facts = [("Twins", f"{counted(fate.absorbed, 'row')} removed in its favour")]
         for record in fate.first_absorbed:
@@ -137,12 +150,16 @@ def _print_difference(fate: Fate, difference: Difference) -> None:
         terminal.print_heading("[-only in this row-]  {+only in its twin+}")
         if fate.fate == "exact":
             terminal.print_paragraph("It copies an earlier row, which was removed for this twin.")
-    text = "".join(_MARKS[p.kind].format(visible(p.text)) for p in tightened(difference.pieces))
+    _print_marked(tightened(difference.pieces))
+    if note := difference_note(difference):
+        terminal.print_paragraph(note)
+
+
+def _print_marked(pieces: Iterable[Fragment]) -> None:
+    text = "".join(_MARKS[piece.kind].format(visible(piece.text)) for piece in pieces)
     for passage in text.replace("\n", " …\n… ").split("\n"):
         if passage.strip("… "):
             terminal.print_paragraph(passage)
-    if note := difference_note(difference):
-        terminal.print_paragraph(note)
 
 
 def _name(place: Place) -> str:
