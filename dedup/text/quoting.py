@@ -27,7 +27,7 @@ class _Text:
         inside = [False] * len(self.words)
         firsts = {phrase[0] for phrase in shared}
         for size in {len(phrase) for phrase in shared}:
-            for at, word in enumerate(self.words):
+            for at, word in enumerate(self.words[: max(len(self.words) - size + 1, 0)]):
                 if word in firsts and tuple(self.words[at : at + size]) in shared:
                     inside[at : at + size] = [True] * size
         runs = [[*run] for is_in, run in groupby(range(len(inside)), inside.__getitem__) if is_in]

@@ -90,11 +90,11 @@ RECIPES = {
     "Deduplicate each crawl on its own": (lambda *_: gone("per-crawl"), [3, 10]),
     "Drop copies of an evaluation set": (
         lambda *_: [
-            (row["id"], row["kept_id"])
-            for row in read_rows("held-out/removed")
-            if row["kept_shard"].startswith("reference:")
+            (row["id"], row["kept_shard"], row["kept_row"])
+            for row in read_rows("decontaminated/removed") + read_rows("held-out/removed")
+            if ":" in row["kept_shard"]
         ],
-        [("doc-04", "question-0")],
+        [("doc-04", "benchmark:eval", 0), ("doc-04", "reference:eval.jsonl", 0)],
     ),
     "Add a new crawl to an earlier output": (
         lambda out, _: (gone("cleaned"), gone("cleaned-new"), "Documents 8" in rows(out)),

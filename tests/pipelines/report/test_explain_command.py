@@ -134,7 +134,7 @@ def test_json_lines_and_a_reference(explain, sixnd, tmp_path):
     assert explain(out, "r").startswith("In the reference: r")
     assert explain(out, "--row", 1).startswith("Kept: b · same.jsonl, row 1")
     assert "or a reference row that matched nothing" in sixnd("explain", out, "nobody")[2]
-    assert "The reference corpus&#39;s 1 row" in (out / "report.html").read_text("utf-8")
+    assert "Not counted here: 1 reference row." in (out / "report.html").read_text("utf-8")
 
 
 def test_an_input_that_has_moved(explain, finished, tmp_path):

@@ -1,0 +1,74 @@
+"""Every kernel, compiled with bounds checks. That needs a process of its own."""
+
+import gc
+import os
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sixnd import dedup
+from sixnd.dedup.kernels import jit
+from sixnd.dedup.kernels.intrinsics import eight_bytes
+from sixnd.dedup.text.split import split
+from sixnd.dedup.text.texts import Texts
+from tests.dedup.harness import crowded_from, run
+from tests.dedup.reference import mixed_rows, prose, write_shards, write_texts
+from tests.dedup.text.units import UNITS
+
+ROOT = Path(__file__).parents[3]
+
+
+@jit.kernel("uint8[] int64")
+def peek(values, index):
+    return eight_bytes(values, index)
+
+
+def exercise(folder):
+    assert peek(np.zeros(9, np.uint8), 1) == 0
+    with pytest.raises(IndexError):
+        peek(np.zeros(9, np.uint8), 2)
+
+    # Texts that fold or decompose to the most bytes, fill the vocabulary, or end at an edge.
+    texts = ["ﷺ" * 900, "한" * 3000, "£" * 3000, "a\u0301\u0323" * 900, "a " * 3000, ""]
+    texts += [" ".join(map(str, range(70_000))), *("x" * size for size in range(130))]
+    for unit in UNITS:
+        for text in texts:
+            split(Texts.of_strings([text]), unit)
+    dedup.compare(prose(9, 1), "")
+
+    rows = mixed_rows(300, 1)
+    rows += ({"id": f"t{n}", "text": f"{prose(40, 7)} {prose(6, n)}"} for n in range(60))
+    source = write_shards(folder / "in", rows, 2, use_dictionary=False)
+    questions = [f"{prose(12, 7)} {n}" for n in range(20)] + [prose(20, -1), prose(5, -2), ""]
+    items = write_texts(folder / "items", questions)
+    run(source, folder / "out", benchmark=items, answer_column="text", block_bytes=2**15)
+    run(source, transitive=True, verify=False)
+    with crowded_from(2):
+        run(source, bucket_limit=2, keep="longest")
+        run(source, bucket_limit=2, transitive=True)
+    if "passages" in dedup.DedupSettings.model_fields:
+        run(source, folder / "cut", passages=10, boilerplate=2)
+    dedup.pairs(source)
+
+    for path in (ROOT / "dedup").rglob("*.py"):
+        if "@kernel" in path.read_text("utf-8"):
+            import_module(".".join(("sixnd", *path.relative_to(ROOT).with_suffix("").parts)))
+    kernels = (each for each in gc.get_objects() if type(each) is jit._Kernel)
+    assert [f"{k.__module__}.{k.__name__}" for k in kernels if not k._compiled] == []
+
+
+def test_no_kernel_leaves_its_arrays(tmp_path):
+    """Slow only the first time: the checked kernels are cached beside the others."""
+    program = "from tests.dedup.kernels.test_bounds import *; exercise(Path(sys.argv[1]))"
+    ended = subprocess.run(
+        [sys.executable, "-c", program, tmp_path],
+        env=os.environ | {"NUMBA_BOUNDSCHECK": "1"},
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+    )
+    assert ended.returncode == 0, ended.stderr
