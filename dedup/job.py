@@ -23,6 +23,7 @@ from sixnd.dedup.storage.output import CARD, PAGE, REPORT, Output
 from sixnd.dedup.storage.versions import check_all
 from sixnd.dedup.text.tokens import load_tokenizer
 from sixnd.dedup.work.engine import Engine
+from sixnd.dedup.work.exchange import remaking_lost_files
 from sixnd.dedup.work.session import scratch_folder, session
 from sixnd.keywords import with_keywords
 
@@ -106,7 +107,9 @@ def run_job(
             plan,
         ),
     ):
-        outcome = run_stages(engine, found, listed.sets, tokenizer, settings, plan)
+        outcome = remaking_lost_files(
+            engine, lambda: run_stages(engine, found, listed.sets, tokenizer, settings, plan)
+        )
         check_all((shard.url, shard.version) for each in found.corpora for shard in each.shards)
         if output:
             return _publish(output, engine, found, outcome, settings, reporter)

@@ -72,6 +72,7 @@ class Engine:
         self.stages: list[StageRecord] = []
         self.outputs: dict[str, Stored] = {}  # all that tasks have staged, by its name to be
         self.halt = halt
+        self.thrifty = True  # a large shuffle's files may go once they have been regrouped
         self._sizes: dict[str, Sequence[int]] = {}
 
     def width(self, stage: str) -> int:

@@ -6,9 +6,9 @@ range of partitions, and leaves one file. Each level reads every file a fixed nu
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,13 +18,22 @@ from sixnd.dedup.work.engine import Engine, files
 from sixnd.dedup.work.fingerprint import NOT_IN_KEY, fingerprint
 from sixnd.dedup.work.plan import Plan
 from sixnd.dedup.work.shuffle import has_rows, read_partitions, shuffling
-from sixnd.dedup.work.task import Stored, Task
+from sixnd.dedup.work.task import GONE, Stored, Task
 
 _FAN = 12  # the files that a task regroups, and the most ranges into which they are cut
 _WORTHWHILE_READ_BYTES = 2**16
+# A larger shuffle is regrouped in waves of this size, and each wave's inputs are then deleted.
+_WAVE_BYTES = 2**30
 
 # A file, and the position from which its `row` column counts if it has one.
 _Input = tuple[Stored, int | None]
+
+
+Result = TypeVar("Result")
+
+
+class _GoneError(FileNotFoundError):
+    """Rows had to be regrouped again, from files that have been deleted."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +87,42 @@ def _cut(some: Partition, plan: Plan) -> list[range]:
     return [numbers[len(numbers) * n // ways : len(numbers) * (n + 1) // ways] for n in range(ways)]
 
 
+def _regrouped(
+    engine: Engine, stage: str, some: Partition, ranges: Sequence[range], plan: Plan
+) -> list[Partition]:
+    """One level: a partition for each of the ranges, in a twelfth as many files."""
+    groups = [some.inputs[at : at + _FAN] for at in range(0, len(some.inputs), _FAN)]
+    waves = math.ceil(sum(file.size for file, _ in some.inputs) / _WAVE_BYTES)
+    step, left = max(len(groups) // waves, engine.workers.count), list[Stored]()
+    thrifty = engine.thrifty and waves > 1
+    last_use = {file.name: at // _FAN // step for at, (file, _) in enumerate(some.inputs)}
+    for wave, at in enumerate(range(0, len(groups), step)):
+        items = [_partition(each, group) for group in groups[at : at + step] for each in ranges]
+        try:
+            left += files(engine.run(f"{stage}: regroup", regroup, items, plan), "rows")
+        except FileNotFoundError as error:
+            raise _GoneError(*error.args) from error
+        for name in (name for name, last in last_use.items() if last == wave and thrifty):
+            engine.work.scratch.write(name + GONE, b"1", beside=True)
+            engine.work.scratch.delete(name)
+    return [
+        _partition(each, [(file, None) for file in left[number :: len(ranges)]])
+        for number, each in enumerate(ranges)
+    ]
+
+
+def remaking_lost_files(engine: Engine, stages: Callable[[], Result]) -> Result:
+    """Run the stages, and again if regrouped rows were damaged after their sources had gone."""
+    try:
+        return stages()
+    except _GoneError:
+        engine.halt.event.clear()  # the failure stopped the other tasks
+        engine.halt.check()
+        engine.thrifty, scratch = False, engine.work.scratch
+        scratch.remove(name for name in scratch.names() if name.endswith(GONE))
+        return stages()
+
+
 def exchange(
     engine: Engine,
     stage: str,
@@ -86,25 +131,20 @@ def exchange(
     plan: Plan,
     starts: Sequence[int] | None = None,
 ) -> list[Partition]:
-    """The `count` partitions of files that `shuffling` left.
+    """The `count` partitions of files that `shuffling` left. Those may then be deleted.
 
     A writer that does not know where its block lies gives a `row`. With the `starts` of the files'
     blocks, its readers get a `position` in place of that.
     """
+
+    def partitions(some: Partition) -> list[Partition]:
+        if ranges := _cut(some, plan):
+            return [
+                p
+                for each in _regrouped(engine, stage, some, ranges, plan)
+                for p in partitions(each)
+            ]
+        return [Partition(range(n, n + 1), some.inputs, some.digest) for n in some.numbers]
+
     pairs = ((file, starts[n] if starts else None) for n, file in enumerate(written))
-    waiting = [_partition(range(count), [pair for pair in pairs if has_rows(pair[0])])]
-    ready: list[Partition] = []
-    while waiting:
-        groups: list[list[Partition]] = []
-        for some in waiting:
-            if not (ranges := _cut(some, plan)):
-                ready += (
-                    Partition(range(n, n + 1), some.inputs, some.digest) for n in some.numbers
-                )
-            few = [some.inputs[at : at + _FAN] for at in range(0, len(some.inputs), _FAN)]
-            groups += ([_partition(numbers, inputs) for inputs in few] for numbers in ranges)
-        items = [item for group in groups for item in group]
-        done = engine.run(f"{stage}: regroup", regroup, items, plan) if items else []
-        left = ((file, None) for file in files(done, "rows"))
-        waiting = [_partition(group[0].numbers, [*islice(left, len(group))]) for group in groups]
-    return sorted(ready, key=lambda partition: partition.number)
+    return partitions(_partition(range(count), [pair for pair in pairs if has_rows(pair[0])]))

@@ -15,6 +15,9 @@ from sixnd.dedup.work.fingerprint import NOT_IN_KEY, fingerprint
 
 _MISSING = FileNotFoundError, NotADirectoryError, IsADirectoryError
 
+# Added to the name of a file that was deleted once its rows had been regrouped into others.
+GONE = ".regrouped"
+
 Facts = dict[str, Any]
 
 
@@ -128,7 +131,7 @@ class Task:
         for name in filter(None, (file.name, file.output_name)):
             with suppress(*_MISSING), self._folder(file.output_name).fetched(name) as path:
                 return replace(file, name=name) if local_checksum(path) == file.checksum else None
-        return file if file.expendable else None
+        return file if file.expendable or self.work.scratch.read(file.name + GONE) else None
 
     def recall(self) -> Done | None:
         """What an earlier run left for this task, if every byte of it is as it was."""

@@ -1,18 +1,19 @@
 """A bucket is the rows that share a key. Only buckets of two or more are kept."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sixnd.dedup.kernels.arrays import Array, pooled, record_batch
+from sixnd.dedup.kernels.arrays import Array, pooled
 from sixnd.dedup.kernels.intrinsics import prefetch
 from sixnd.dedup.kernels.jit import kernel
 from sixnd.dedup.stages.candidates.memberships import CAPPED, LARGE, LONG, PREFIX
 from sixnd.dedup.stages.candidates.terms import Terms
 from sixnd.dedup.stages.scan.blocks import Layout
+from sixnd.dedup.work.arena import Arena, arena
 from sixnd.dedup.work.exchange import Partition
 from sixnd.dedup.work.plan import Plan
-from sixnd.dedup.work.shuffle import in_bulk, read_partition, shuffling, vectors
+from sixnd.dedup.work.shuffle import in_bulk, shuffling, vectors
 from sixnd.dedup.work.task import Facts, Task
 
 _USED, _BUCKETS = range(2)
@@ -63,38 +64,50 @@ def _with_room(table: Array, used: int, more: int) -> Array:
     return larger
 
 
-def _find_members(task: Task, keys: Partition, expected: int, plan: Plan) -> tuple[Array, bool]:
-    """Leave each `entry`, which is twice a position plus `long`, with its `bucket`. Return the
-    buckets' keys, and whether they are prefixes. Memory follows the distinct keys, so a bucket may
-    be of any size."""
+def _find_members(
+    task: Task, keys: Partition, expected: int, arrays: Arena, plan: Plan
+) -> tuple[list[Array], Array, bool]:
+    """Return the members, the buckets' keys, and whether those are prefixes. Members come as pairs
+    of vectors: entries, which are twice a position plus `long`, and buckets. The table follows the
+    distinct keys and the members are in the arena, so a bucket may be of any size."""
     table = pooled(2 << (3 * expected // 2).bit_length(), np.int64).reshape(-1, 2)
     table.fill(0)
-    totals, prefixes = np.zeros(2, np.int64), False
-    with shuffling(task, "members") as shuffle:
-        for batch in in_bulk(keys.read(task), plan.batch_bytes):
-            table = _with_room(table, int(totals[_USED]), len(batch))
-            members, buckets = pooled(4 * len(batch), np.int64).reshape(2, -1)
-            key, positions = vectors(batch, "key", "position")
-            entries = 2 * positions
-            if prefixes := "long" in batch.schema.names:
-                entries += vectors(batch, "long")[0]
-            if found := _fill(key, entries, table, totals, members, buckets):
-                shuffle.put(0, record_batch({"entry": members[:found], "bucket": buckets[:found]}))
+    totals, prefixes, members = np.zeros(2, np.int64), False, []
+    for batch in in_bulk(keys.read(task), plan.batch_bytes):
+        table = _with_room(table, int(totals[_USED]), len(batch))
+        found = pooled(4 * len(batch), np.int64).reshape(2, -1)
+        key, positions = vectors(batch, "key", "position")
+        entries = 2 * positions
+        if prefixes := "long" in batch.schema.names:
+            entries += vectors(batch, "long")[0]
+        count = _fill(key, entries, table, totals, found[0], found[1])
+        members.append(arrays.empty(2 * count, np.int64).reshape(2, count))
+        members[-1][:] = found[:, :count]
     names, (named, states) = np.empty(totals[_BUCKETS], np.uint64), table[table[:, 1] < 0].T
     names[~states] = named
-    return names, prefixes
+    return members, names, prefixes
 
 
 def fill_buckets(
     task: Task, keys: Partition, expected: int, terms: Terms, layout: Layout, plan: Plan
 ) -> Facts:
     """Leave the memberships by range, and say whether any bucket is large."""
-    names, prefixes = _find_members(task, keys, expected, plan)
+    with arena(task, plan.candidate_bytes) as arrays:
+        found = _find_members(task, keys, expected, arrays, plan)
+        return _shuffle_members(task, *found, terms, layout, plan)
 
+
+def _shuffle_members(
+    task: Task,
+    found: Sequence[Array],
+    names: Array,
+    prefixes: bool,
+    terms: Terms,
+    layout: Layout,
+    plan: Plan,
+) -> Facts:
     def members() -> Iterator[tuple[Array, Array, Array]]:
-        for batch in read_partition(task, [task.files["members"]], 0):
-            entries, buckets = vectors(batch, "entry", "bucket")
-            yield entries >> 1, entries & 1, buckets
+        return ((entries >> 1, entries & 1, buckets) for entries, buckets in found)
 
     sizes, longs, leaders = np.zeros((3, len(names)), np.int64)
     for positions, long, buckets in members():

@@ -69,7 +69,7 @@ def _bitmaps(task: Task, block: Block, positions: Array, ngram: int) -> tuple[Ar
 
 
 def shuffle_bitmaps(
-    task: Task, item: tuple[Block, Stored], ngram: int, partitions: int, plan: Plan
+    task: Task, item: tuple[Block, Stored], terms: Terms, partitions: int, plan: Plan
 ) -> None:
     """Send each membership to its bucket, with its row's `size` and `bitmap`."""
     block, aside = item
@@ -80,7 +80,7 @@ def shuffle_bitmaps(
         if not wanted.any():
             return
         with in_turn(block.content.longest_bytes, plan):
-            sizes, bitmaps = _bitmaps(task, block, block.positions[wanted], ngram)
+            sizes, bitmaps = _bitmaps(task, block, block.positions[wanted], terms.ngram)
         places, step = np.cumsum(wanted) - 1, plan.block_bytes // (bitmaps.nbytes // len(sizes))
         for batch in in_bulk(read_partition(task, [aside], block.number), plan.batch_bytes):
             for start in range(0, len(batch), step + 1):
@@ -176,7 +176,7 @@ def split_giants(
         for number in done.facts["blocks"]
     ]
     partitions = plan.partitions(sum(map(_probe_bytes, giants)))
-    sent = engine.run("candidates: bitmaps", shuffle_bitmaps, blocks, terms.ngram, partitions, plan)
+    sent = engine.run("candidates: bitmaps", shuffle_bitmaps, blocks, terms, partitions, plan)
     probes = exchange(engine, "candidates", files(sent, "bitmaps"), partitions, plan)
     split = engine.run("candidates: split", split_buckets, probes, terms.threshold, layout)
     written = files(divided, "others") + files(split, "memberships")

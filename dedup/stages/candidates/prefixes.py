@@ -70,14 +70,14 @@ def _shingled(task: Task, block: Block, crowded: Stored, ngram: int) -> Iterator
 
 
 def count_shingles(
-    task: Task, item: tuple[Block, Stored], ngram: int, partitions: int, plan: Plan
+    task: Task, item: tuple[Block, Stored], terms: Terms, partitions: int, plan: Plan
 ) -> Facts:
     block, slots = item[0], 0
     with (
         in_turn(block.content.longest_bytes, plan),
         shuffling(task, "counts", plan.block_bytes) as shuffle,
     ):
-        for some in _shingled(task, *item, ngram):
+        for some in _shingled(task, *item, terms.ngram):
             slots = some.first_slot + len(some.shingles)
             columns = {
                 "shingle": some.shingles,
@@ -174,7 +174,7 @@ def prefix_keys(
     ]
     shingles = sum(sum(done.facts["shingles"]) for done in found)
     partitions = plan.partitions(shingles * _COUNT_BYTES)
-    counted = engine.run("candidates: count", count_shingles, blocks, terms.ngram, partitions, plan)
+    counted = engine.run("candidates: count", count_shingles, blocks, terms, partitions, plan)
     sums = exchange(engine, "candidates", files(counted, "counts"), partitions, plan)
     added = files(engine.run("candidates: add", add_counts, sums), "levels")
     levels = exchange(engine, "candidates", added, len(scanned.blocks), plan)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from sixnd.dedup.kernels.arrays import Array, from_numpy, record_batch, to_numpy
 from sixnd.dedup.stages.candidates.stage import Candidates
+from sixnd.dedup.stages.candidates.terms import Terms
 from sixnd.dedup.stages.scan.blocks import Block, Layout, Scanned
 from sixnd.dedup.stages.verify.sets import build_sets, set_chunks
 from sixnd.dedup.work.engine import Engine, files
@@ -63,21 +64,21 @@ class InPlace:
                     filled += int(bounds[-1])
 
 
-def shuffle_sets(task: Task, item: tuple[Block, Stored], ngram: int, plan: Plan) -> None:
+def shuffle_sets(task: Task, item: tuple[Block, Stored], terms: Terms, plan: Plan) -> None:
     """Leave the `size` and `set` of a block's candidates, by pack."""
     block, places = item
     with in_turn(block.content.longest_bytes, plan), shuffling(task, "sets") as shuffle:
         if batches := [*read_partition(task, [places], block.number)]:
             positions, packs = joined(batches, "position", "pack")
             order = np.argsort(packs, kind="stable")
-            for rows, chunk in set_chunks(task, block, positions[order], ngram):
+            for rows, chunk in set_chunks(task, block, positions[order], terms.ngram):
                 sets, bounds, sizes = build_sets(chunk)
                 lists = pa.LargeListArray.from_arrays(from_numpy(bounds), from_numpy(sets))
                 shuffle.put_sorted(packs[order[rows]], record_batch({"size": sizes, "set": lists}))
 
 
 def gather(
-    engine: Engine, scanned: Scanned, candidates: Candidates, ngram: int, plan: Plan
+    engine: Engine, scanned: Scanned, candidates: Candidates, terms: Terms, plan: Plan
 ) -> Sequence[Shuffled | InPlace]:
     """Choose the cheaper way for all the packs. Both give the same sets."""
     packing = candidates.packing
@@ -87,8 +88,8 @@ def gather(
     balanced = max(sizes) * engine.width("verify") <= 2 * sum(sizes)
     if engine.work.in_cache and few_visits and balanced:
         digest = fingerprint(scanned.blocks)
-        return [InPlace(scanned.blocks, digest, rows, ngram) for rows in candidates.rows]
+        return [InPlace(scanned.blocks, digest, rows, terms.ngram) for rows in candidates.rows]
     pairs = zip(scanned.ranges, packing.places, strict=True)
     items = [(block, places) for row_range, places in pairs for block in row_range.blocks]
-    done = engine.run("verify: gather", shuffle_sets, items, ngram, plan)
+    done = engine.run("verify: gather", shuffle_sets, items, terms, plan)
     return [*map(Shuffled, exchange(engine, "verify", files(done, "sets"), len(sizes), plan))]

@@ -144,7 +144,7 @@ def verify(
 ) -> Twins:
     if not (packs := candidates.packing.packs):
         return no_twins(engine, scanned, plan)
-    sets = gather(engine, scanned, candidates, terms.ngram, plan)
+    sets = gather(engine, scanned, candidates, terms, plan)
     deliveries = list(map(Delivery, packs, candidates.rows, candidates.memberships, sets))
     # The largest go first, so that the stage does not end on one busy core.
     deliveries.sort(key=lambda each: -each.pack.memberships)

@@ -10,7 +10,7 @@ from sixnd.dedup.storage.folder import Folder
 from sixnd.dedup.work import exchange
 from sixnd.dedup.work.engine import Engine, Halt, Threads, files
 from sixnd.dedup.work.plan import Plan
-from sixnd.dedup.work.shuffle import shuffling
+from sixnd.dedup.work.shuffle import read_partitions, shuffling
 from sixnd.dedup.work.task import Task, Work
 
 ROWS = 200
@@ -26,14 +26,18 @@ def write(task, writer, count):
 
 
 def looks_into_files(folder, count, monkeypatch):
-    looks, read = [], exchange.read_partitions
+    looks, read = [], read_partitions
     monkeypatch.setattr(exchange, "read_partitions", lambda *a: looks.append(1) or read(*a))
     work = Work(Folder.at(folder), None, False)
     with closing(Threads(1)) as threads:
         engine = Engine(work, threads, Progress(), Halt())
-        written = files(engine.run("write", write, range(count), count), "rows")
-        starts = range(0, count * ROWS, ROWS)
-        partitions = exchange.exchange(engine, "test", written, count, Plan(2**13), starts)
+
+        def stages():
+            written = files(engine.run("write", write, range(count), count), "rows")
+            starts = range(0, count * ROWS, ROWS)
+            return exchange.exchange(engine, "test", written, count, Plan(2**13), starts)
+
+        partitions = exchange.remaking_lost_files(engine, stages)
     everything = np.concatenate([partitions_of(writer, count) for writer in range(count)])
     assert [partition.number for partition in partitions] == list(range(count))
     for partition in partitions:
@@ -50,3 +54,14 @@ def test_sixteen_times_the_files_take_at_most_thirty_two_times_the_looks(tmp_pat
             found.append(looks_into_files(tmp_path / str(count), count, patch))
     assert found[0] == 12 * 12
     assert found[1] <= 32 * found[0]
+
+
+def test_regrouped_files_go_and_a_resumed_run_does_without_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(exchange, "_WAVE_BYTES", 2**14)
+    looks_into_files(tmp_path, 30, monkeypatch)
+    assert not list(tmp_path.glob("write-*.rows"))
+    resumed = looks_into_files(tmp_path, 30, monkeypatch)
+    assert resumed == 30 * 3  # only the readers look, each into three files
+
+    next(tmp_path.glob("regroup-*.rows")).unlink()
+    assert looks_into_files(tmp_path, 30, monkeypatch) > resumed
