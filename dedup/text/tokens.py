@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ import tokenizers
 import xxhash
 
 from sixnd.dedup.errors import InputError
-from sixnd.dedup.kernels.arrays import Array
+from sixnd.dedup.kernels.arrays import Array, from_numpy
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.settings import WORDS
 from sixnd.dedup.storage.folder import Folder
@@ -86,6 +85,14 @@ def _counter(checksum: str, definition: bytes) -> Counter:
         return _counters[checksum]
 
 
+def _strings(array: pa.Array, wanted: Array) -> list[str]:
+    """tokenizers takes only Python strings. Making them holds the GIL, so none is made in vain."""
+    if not wanted.all():
+        plain = array.cast(pa.large_string()) if pa.types.is_string_view(array.type) else array
+        array = plain.filter(from_numpy(wanted))  # views have no filter
+    return list(array.to_pylist())
+
+
 @dataclass(frozen=True)
 class Tokenizer:
     """A tokenizer that is known to load. Workers get it from the driver, never from the Hub."""
@@ -99,7 +106,7 @@ class Tokenizer:
         counts, start = np.zeros(len(wanted), np.int64), 0
         for array in arrays:
             here = wanted[start : start + len(array)]
-            texts = list(compress(array.to_pylist(), here.tolist()))
+            texts = _strings(array, here)
             try:
                 counts[start : start + len(array)][here] = counter(texts)
             except MemoryError:

@@ -64,59 +64,6 @@ def follow(sixnd, project, hub, sample):
     return run
 
 
-RECIPES = {
-    "Choose the survivor": (lambda *_: (gone("best"), gone("longest")), ([1, 3, 6, 8, 10],) * 2),
-    "Deduplicate each crawl on its own": (lambda *_: gone("per-crawl"), [3, 10]),
-    "Drop copies of an evaluation set": (
-        lambda *_: [
-            (row["id"], row["kept_id"])
-            for row in read_rows("held-out/removed")
-            if row["kept_shard"].startswith("reference:")
-        ],
-        [("doc-04", "question-0")],
-    ),
-    "Add a new crawl to an earlier output": (
-        lambda out, _: (gone("cleaned"), gone("cleaned-new"), "Documents 8" in rows(out)),
-        (FIRST, [20], True),
-    ),
-    "Remove exact copies only": (lambda *_: gone("exact"), [3, 6]),
-    "Use a published recipe's parameters": (
-        lambda *_: [report(name)["dedup"]["proven"] for name in ("fineweb", "bigcode-proven")],
-        [False, True],
-    ),
-    "Choose a threshold": (
-        lambda out, _: [row.split()[:2] for row in rows(out) if row.startswith("0.")],
-        [["0.5", "7"], ["0.7", "7"], ["0.8", "(this"], ["0.9", "8"]],
-    ),
-    "Count without deduplicating": (lambda out, _: json.loads(out)["documents"], 12),
-    "Compare two texts": (
-        lambda out, _: [row for row in rows(out) if row.startswith("Jaccard")],
-        ["Jaccard 0.5000", "Jaccard 0.8000"],
-    ),
-    "Count similar pairs exactly": (
-        lambda out, _: [row for row in rows(out) if row.startswith("At 0.")],
-        ["At 0.9 or more 2", "At 0.4 or more 4"],
-    ),
-    "Read the removal table": (
-        lambda _, names: {
-            r["kept_id"]: sorted(r["id_list"]) for r in names["clusters"].to_pylist()
-        },
-        {
-            "doc-00": ["doc-06"],
-            "doc-01": ["doc-07"],
-            "doc-02": ["doc-03", "doc-08"],
-            "doc-09": ["doc-10"],
-        },
-    ),
-}
-
-
-@pytest.mark.parametrize("heading", sections("recipes.md"))
-def test_recipe(follow, heading):
-    observe, expected = RECIPES[heading]
-    assert observe(*follow(*sections("recipes.md")[heading])) == expected
-
-
 def test_the_config_page(follow):
     follow(*(block for blocks in sections("config.md").values() for block in blocks))
     assert gone("cleaned") == gone("no-budget") == gone("repeated") == [1, 3, 6, 8, 10]

@@ -1,6 +1,8 @@
 import json
 import threading
 
+import numpy as np
+import pyarrow as pa
 import pytest
 import tokenizers
 
@@ -87,3 +89,11 @@ def test_only_the_old_library_is_called_slow_and_once(tmp_path, monkeypatch, cap
     said, unsaid = (notes, caplog.messages) if listening else (caplog.messages, notes)
     expected = [True] if tokenizers.__version__.startswith("0.") else []
     assert (["pipx install" in message for message in said], unsaid) == (expected, [])
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.string_view()])
+def test_only_the_wanted_rows_are_counted(tmp_path, kind):
+    (tmp_path / "tokenizer.json").write_text(json.dumps(DEFINITION))
+    arrays = [pa.array(texts, kind) for texts in (["ab", None, "ba", "b"], ["ab ba"], ["a"])]
+    wanted = np.array([True, False, True, False, True, False])
+    assert tokens.load_tokenizer(str(tmp_path)).count(arrays, wanted).tolist() == [1, 0, 2, 0, 3, 0]
