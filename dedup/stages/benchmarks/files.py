@@ -17,7 +17,7 @@ from sixnd.dedup.stages.scan.labels import as_text
 _BATCH_BYTES = 2**22
 _EXTENSION = re.compile(r"\.\w+$")
 _PART_NUMBER = re.compile(r"-\d{5}(-of-\d{5}[^/]*)?$")
-_SAYS_NOTHING = re.compile(r"data|default|part|train|test|dev|val|valid|validation|eval")
+_SAYS_NOTHING = re.compile(r"data|default|part|train|test|dev|val|valid|validation")
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,8 @@ def exercise(folder):
         if "@kernel" in path.read_text("utf-8"):
             import_module(".".join(("sixnd", *path.relative_to(ROOT).with_suffix("").parts)))
     kernels = (each for each in gc.get_objects() if type(each) is jit._Kernel)
-    assert [f"{k.__module__}.{k.__name__}" for k in kernels if not k._compiled] == []
+    unused = [f"{each.__module__}.{each.__name__}" for each in kernels if not each._compiled]
+    assert not unused, f"no run above reaches {unused}"
 
 
 def test_no_kernel_leaves_its_arrays(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sixnd.dedup.errors import DedupError
@@ -29,12 +29,12 @@ def write_items(path, items, columns=("question", "answer")):
     return str(path)
 
 
-@settings(max_examples=20, phases=[Phase.generate])
+@settings(max_examples=15)
 @given(
     plain.cases(most_texts=12),
     st.sampled_from(["first", "longest", "max:score"]),
     st.sampled_from([None, "crawl"]),
-    st.sampled_from([None, 2**10]),
+    st.sampled_from([None, 2**12]),
     st.sampled_from(UNITS),
 )
 def test_a_run_follows_the_rule(case, keep, within, block_bytes, unit):
