@@ -132,6 +132,10 @@ class Layout:
         starts = self.block_starts, self.range_starts, self.shard_starts
         return [np.array(each, np.int64) for each in starts]
 
+    def is_reference(self, positions: Array) -> Array:
+        """Which rows are of --against or of a held-out split. A position of -1 is no row."""
+        return (positions >= 0) & (positions < self.reference_rows)
+
     def block_of(self, positions: Array) -> Array:
         return np.searchsorted(self._starts[0], positions, "right") - 1
 

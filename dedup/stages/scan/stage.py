@@ -93,7 +93,7 @@ def _contents(item: Assignment, done: Done, labelling: Labelling, plan: Plan) ->
         offsets.update(counts)
 
 
-def _ranges(blocks: Sequence[Block], plan: Plan) -> tuple[RowRange, ...]:
+def ranges_of(blocks: Sequence[Block], plan: Plan) -> tuple[RowRange, ...]:
     """Group blocks so that each group's indexes fit in one task. References stay apart."""
     ranges: list[list[Block]] = []
     room = 0
@@ -159,7 +159,7 @@ def scan(engine: Engine, sources: Sequence[Source], settings: DedupSettings, pla
     blocks = [Block(content, number, starts[number]) for number, content in enumerate(contents)]
     if words:
         blocks = with_words(engine, blocks, labelling.unit, plan)
-    ranges = _ranges(blocks, plan)
+    ranges = ranges_of(blocks, plan)
     references = {source.piece.shard: source.reference for source in sources}
     scanned = Scanned(
         blocks=tuple(blocks),
