@@ -1,0 +1,1 @@
+"""Cuts repeated passages and boilerplate lines from the rows that survive."""
