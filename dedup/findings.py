@@ -117,6 +117,27 @@ class Pair:
 
 
 @dataclass(frozen=True)
+class Repeat:
+    """A passage or a line that survives once, and the copies of it that were cut."""
+
+    witness: Row
+    start: int  # in bytes of that row's text as it came
+    copies: int
+    bytes: int
+    excerpt: str | None
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """What --passages and --boilerplate took out of the texts."""
+
+    count: int  # the rows of cuts/
+    edited_documents: int  # that are kept, and shorter
+    passages: tuple[Repeat, ...]  # most copies first
+    lines: tuple[Repeat, ...]
+
+
+@dataclass(frozen=True)
 class Findings:
     """Distributions and samples, of a size that does not grow with the corpus."""
 
@@ -125,3 +146,4 @@ class Findings:
     cluster_sizes: tuple[SizeBin, ...] = ()
     clusters: tuple[Cluster, ...] = ()  # most rows first
     pairs: tuple[Pair, ...] = ()  # nearest the threshold first
+    cuts: Cuts | None = None  # None without passages and boilerplate

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from sixnd.dedup.benchmarks import Benchmark
 from sixnd.dedup.corpus.survey import Survey
+from sixnd.dedup.findings import Cuts
 from sixnd.dedup.result import (
     DedupResult,
     Documents,
@@ -36,6 +37,7 @@ class Outcome:
     ledger: Ledger
     found: Found
     benchmarks: tuple[Benchmark, ...]
+    cuts: Cuts | None
 
 
 def _warnings(outcome: Outcome, search: Search | None, proven: bool, written: bool) -> list[str]:
@@ -126,7 +128,7 @@ def describe(
         proven=proven,
         search=searched,
         sweep=tuple(point(*each) for each in outcome.swept.items()),
-        findings=outcome.found.findings,
+        findings=replace(outcome.found.findings, cuts=outcome.cuts),
         warnings=(*found.warnings, *_warnings(outcome, searched, proven, bool(files))),
         inputs=tuple(map(without_query, found.inputs)),
         shards=_shards(scanned),

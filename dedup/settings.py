@@ -125,6 +125,17 @@ class DedupSettings(BaseModel):
         default=("answer", "canonical_solution", "solution"),
         description="A benchmark's answer is the first of these columns that it has.",
     )
+    passages: int | None = Field(
+        default=None,
+        ge=1,
+        le=100_000,
+        description="Cut the lines inside passages of so many words that came before; try 50.",
+    )
+    boilerplate: int | None = Field(
+        default=None,
+        ge=1,
+        description="Cut all but the first copy of a line that more documents have; try 6.",
+    )
     preset: Literal["fineweb", "bigcode"] | None = Field(
         default=None, description="A published recipe's parameters; other options override them."
     )
@@ -184,6 +195,11 @@ class DedupSettings(BaseModel):
         """The column that `keep` ranks by, if it names one."""
         return self.keep.partition(":")[2] or None
 
+    @property
+    def cutting(self) -> str | None:
+        """The option that makes the run edit texts, for messages; None if there is none."""
+        return "--passages" if self.passages else "--boilerplate" if self.boilerplate else None
+
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, given: Any) -> Any:
@@ -222,6 +238,10 @@ class DedupSettings(BaseModel):
             raise ValueError(f"--bands times --rows may be at most {MAX_PERMUTATIONS:,}")
         if self.against_column and not self.against:
             raise ValueError("--against-column is a column of --against: give that too")
+        if self.sweep and self.cutting:
+            raise ValueError(
+                f"--sweep counts whole documents, and {self.cutting} edits them: run the two apart"
+            )
         if self.sweep and self.exact_only:
             raise ValueError("--sweep varies the near-duplicate threshold: drop --exact-only")
         if self.sweep and self.bands and not self.verify:

@@ -100,9 +100,15 @@ def _input_sources(found: corpus.Corpus, settings: DedupSettings, whole: bool) -
 
     def sources(shard: corpus.Shard) -> list[Source]:
         try:
-            return _sources(shard, held_out if shard.held_out else training, shard.held_out, whole)
+            some = _sources(shard, held_out if shard.held_out else training, shard.held_out, whole)
         except InputError as error:
             raise advice.for_layout(shard, found) or error from None
+        if settings.cutting and not shard.held_out:
+            try:
+                corpus.check_editable(shard, training)
+            except InputError as error:
+                raise InputError(f"Cannot use {settings.cutting}. {error}") from None
+        return some
 
     return _of_each(sorted(found.shards, key=lambda shard: not shard.held_out), sources)
 

@@ -15,6 +15,7 @@ from sixnd.dedup.stages.exact.copies import find_copies
 from sixnd.dedup.stages.exact.ranks import rank_rows
 from sixnd.dedup.stages.ledger.stage import settle
 from sixnd.dedup.stages.ledger.twins import list_removals
+from sixnd.dedup.stages.passages.stage import cut_repeats
 from sixnd.dedup.stages.scan.stage import scan
 from sixnd.dedup.stages.sketch import sketch
 from sixnd.dedup.stages.summary.stage import find_findings
@@ -55,7 +56,8 @@ def run_stages(
     removals = list_removals(
         engine, scanned, copies, counts, near, bool(settings.count_column), plan
     )
-    ledger = settle(engine, scanned, counts, removals, dropped)
+    cut = cut_repeats(engine, scanned, removals, dropped, ranks, counts, tokenizer, settings, plan)
+    ledger = settle(engine, scanned, counts, removals, [*dropped, cut.emptied], cut.trimmed)
     benchmarks = (
         summarise(engine, scanned, sets, items, searched, counts, settings.excerpts, plan)
         if items and searched
@@ -64,5 +66,7 @@ def run_stages(
     swept = {each: sweep(engine, scanned, counts, twins[each], each) for each in settings.sweep}
     findings = find_findings(engine, scanned, ledger.files, swept, settings, plan)
     if engine.work.out:
-        write_survivors(engine, scanned, ledger.statuses, plan)
-    return Outcome(scanned, tokenizer, bandings, twins, swept, ledger, findings, benchmarks)
+        write_survivors(engine, scanned, ledger.statuses, cut.files, plan)
+    return Outcome(
+        scanned, tokenizer, bandings, twins, swept, ledger, findings, benchmarks, cut.findings
+    )

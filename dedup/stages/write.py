@@ -10,6 +10,7 @@ import pyarrow as pa
 from sixnd.dedup import corpus
 from sixnd.dedup.kernels.arrays import Array
 from sixnd.dedup.stages.ledger.schema import REFERENCE
+from sixnd.dedup.stages.passages.edits import with_cuts
 from sixnd.dedup.stages.scan.blocks import Block, Scanned
 from sixnd.dedup.stages.scan.rows import Reader, read_units, reading, warm_rows
 from sixnd.dedup.work.engine import Engine
@@ -30,6 +31,7 @@ class Part:
     shards: Sequence[tuple[corpus.Shard, int]]  # each with its rows in these blocks
     blocks: Sequence[Block]
     statuses: Sequence[Stored]  # for each block
+    cuts: Sequence[Sequence[Stored]]  # likewise
     whole: bool
 
 
@@ -45,9 +47,9 @@ def _surviving(task: Task, part: Part) -> Array:
     return np.concatenate(flags)
 
 
-def _batches(task: Task, reader: Reader, blocks: Sequence[Block]) -> Iterator[pa.RecordBatch]:
-    for block in blocks:
-        yield from (batch for _, batch in reader.batches(block.content))
+def _batches(task: Task, reader: Reader, part: Part) -> Iterator[pa.RecordBatch]:
+    for block, cuts in zip(part.blocks, part.cuts, strict=True):
+        yield from (batch for _, batch in with_cuts(task, reader.batches(block.content), cuts))
         # The output then takes the block's place, on the disk and in the page cache.
         task.spend(*block.content.expendable)
         task.advance(block.content.size_bytes)
@@ -66,7 +68,7 @@ def _masked(
 def write_part(task: Task, part: Part, plan: Plan) -> None:
     longest = max((block.content.longest_bytes for block in part.blocks), default=0)
     with in_turn(longest, plan), reading(task, plan, whole=True) as reader:
-        batches, rest = _batches(task, reader, part.blocks), _surviving(task, part)
+        batches, rest = _batches(task, reader, part), _surviving(task, part)
         for number, (shard, rows) in enumerate(part.shards):
             kept, rest = rest[:rows], rest[rows:]
             if corpus.omits_empty(shard) and not kept.any():
@@ -109,7 +111,9 @@ def _groups(scanned: Scanned) -> Iterator[tuple[list[tuple[corpus.Shard, int]], 
         yield shards, blocks
 
 
-def _parts(scanned: Scanned, statuses: Sequence[Stored], workers: int) -> Iterator[Part]:
+def _parts(
+    scanned: Scanned, statuses: Sequence[Stored], cuts: Sequence[Sequence[Stored]], workers: int
+) -> Iterator[Part]:
     most = min(max(len(scanned.blocks) // (TASKS_PER_WORKER * workers), 1), _MOST_BLOCKS)
     against = {shard for shard in scanned.shards[: scanned.reference_shards] if not shard.held_out}
     for shards, blocks in _groups(scanned):
@@ -125,13 +129,19 @@ def _parts(scanned: Scanned, statuses: Sequence[Stored], workers: int) -> Iterat
         for some in cut:
             if len(cut) > 1:
                 shards = [(shard, sum(block.content.count for block in some))]
-            yield Part(shards, some, [statuses[block.number] for block in some], len(cut) == 1)
+            numbers = [block.number for block in some]
+            own = [statuses[n] for n in numbers], [cuts[n] for n in numbers]
+            yield Part(shards, some, *own, len(cut) == 1)
 
 
 def write_survivors(
-    engine: Engine, scanned: Scanned, statuses: Sequence[Stored], plan: Plan
+    engine: Engine,
+    scanned: Scanned,
+    statuses: Sequence[Stored],
+    cuts: Sequence[Sequence[Stored]],
+    plan: Plan,
 ) -> None:
-    parts = list(_parts(scanned, statuses, engine.width("write")))
+    parts = list(_parts(scanned, statuses, cuts, engine.width("write")))
 
     def warm(part: Part) -> None:
         for block in part.blocks[:1]:

@@ -41,6 +41,7 @@ _LAYOUT = {
         "against_column": "COLUMN",
     },
     "Benchmarks": {"benchmark": "PATH", "question_column": "COLUMN", "answer_column": "COLUMN"},
+    "Repeats inside documents": {"passages": "WORDS", "boilerplate": "DOCUMENTS"},
     "Tokens": {"tokenizer": "NAME|PATH", "extra_tokens": ""},
     "Report": {"group_by": "COLUMN", "sweep": "", "excerpts": ""},
     "Search": dict.fromkeys(

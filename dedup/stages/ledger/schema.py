@@ -18,7 +18,9 @@ LEDGER = pa.schema(
         # Counts all rows in corpus order, reference and held-out rows first.
         ("position", pa.int64()),
         ("status", pa.int8()),
+        # Of its text as it came, and those of them that were cut if it is kept.
         ("tokens", pa.int64()),
+        ("cut_tokens", pa.int64()),
         # The position of its surviving twin, and their similarity; else -1 and 0.
         ("twin", pa.int64()),
         ("jaccard", pa.float64()),

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from sixnd.dedup.kernels.arrays import Array, from_numpy, record_batch, to_numpy
-from sixnd.dedup.reasons import REASONS, Tally
+from sixnd.dedup.reasons import CUT, REASONS, Tally
 from sixnd.dedup.stages.dropped import Dropped, within
 from sixnd.dedup.stages.ledger.schema import KEPT, LEDGER, REFERENCE, STATUSES, status_of
 from sixnd.dedup.stages.ledger.table import part_name, removal_table, write_table
@@ -41,6 +41,7 @@ class Entries:
     removals: Partition
     absorbed: Stored
     dropped: Sequence[Dropped]
+    trimmed: Sequence[Stored | None]
     table_name: str | None
 
 
@@ -80,6 +81,16 @@ def _enter_dropped(task: Task, entries: Entries, ledger: Columns) -> list[str]:
     return names
 
 
+def _enter_trimmed(task: Task, entries: Entries, ledger: Columns) -> None:
+    row_range = entries.row_range
+    ledger["cut_tokens"], ledger["cut_bytes"] = np.zeros((2, len(ledger["position"])), np.int64)
+    for block, file in zip(row_range.blocks, entries.trimmed, strict=True):
+        if file:
+            rows, tokens, sizes = vectors(load(task, file), "row", "tokens", "bytes")
+            rows = rows + (block.start - row_range.start)
+            ledger["cut_tokens"][rows], ledger["cut_bytes"][rows] = tokens, sizes
+
+
 def _totals(ledger: Columns, indexes: Sequence[pa.RecordBatch], layout: Layout) -> Facts:
     statuses, [sizes] = ledger["status"], joined(indexes, "size")
     nulls = int((sizes[statuses == KEPT] == NULL_SIZE).sum())
@@ -88,8 +99,12 @@ def _totals(ledger: Columns, indexes: Sequence[pa.RecordBatch], layout: Layout) 
     amounts = np.ones_like(sizes), ledger["tokens"], np.maximum(sizes, 0)
     shards, _ = layout.shard_and_row(ledger["position"])
     absorbed = np.bincount(shards - shards[0], ledger["absorbed"] * (statuses == REFERENCE))
+    totals = np.array([[a[statuses == n].sum() for n in range(STATUSES)] for a in amounts])
+    trimmed = 0, ledger["cut_tokens"].sum(), ledger["cut_bytes"].sum()
+    totals[:, KEPT] -= trimmed
+    totals[:, status_of(CUT)] += trimmed
     return {
-        "totals": [[int(a[statuses == n].sum()) for n in range(STATUSES)] for a in amounts],
+        "totals": totals.tolist(),
         "nulls": nulls,
         "shards": np.unique(shards[statuses <= REFERENCE]).tolist(),
         "absorbed": [[int(shards[0] + n), int(absorbed[n])] for n in np.flatnonzero(absorbed)],
@@ -103,6 +118,7 @@ def settle_range(task: Task, entries: Entries, id_type: pa.DataType, layout: Lay
     ledger["id"], ledger["group"] = ids_and_groups(indexes, id_type)
     _enter_twins(list(entries.removals.read(task)), ledger)
     sources = _enter_dropped(task, entries, ledger)
+    _enter_trimmed(task, entries, ledger)
     absorbed = load(task, entries.absorbed)
     ledger["absorbed"], ledger["absorbed_tokens"] = vectors(absorbed, "rows", "tokens")
     ledger["twin_is_reference"] = (ledger["twin"] >= 0) & (ledger["twin"] < layout.reference_rows)
@@ -133,7 +149,9 @@ def settle(
     counts: Sequence[Stored],
     removals: Removals,
     dropped: Sequence[Dropped],
+    trimmed: Sequence[Stored | None],
 ) -> Ledger:
+    """`trimmed` has for each block the `tokens` and `bytes` cut from each `row` that is kept."""
     ranges, shared = scanned.ranges, (scanned.id_type, scanned.layout)
     if engine.work.out and not ranges:
         engine.run("removals: table", settle_nothing, [part_name("removed", 0, 1)], *shared)
@@ -144,6 +162,7 @@ def settle(
             removals.rows[each.number],
             removals.absorbed[each.number],
             within(dropped, each),
+            each.pick(trimmed),
             part_name("removed", each.number, len(ranges)) if engine.work.out else None,
         )
         for each in ranges

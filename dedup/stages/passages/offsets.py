@@ -6,7 +6,7 @@ from sixnd.dedup.kernels.arrays import Array, pooled
 from sixnd.dedup.kernels.intrinsics import copy_from_address, eight_bytes
 from sixnd.dedup.kernels.jit import kernel
 from sixnd.dedup.text.alphabet import ALONE, FLAGS, JOINS, LENGTH, ROW_BYTES, WITHOUT_SYMBOLS
-from sixnd.dedup.text.folding import PADDING, _decode as decode
+from sixnd.dedup.text.folding import PADDING, decode
 from sixnd.dedup.text.split import split
 from sixnd.dedup.text.texts import Texts
 

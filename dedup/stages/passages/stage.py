@@ -33,7 +33,7 @@ class Cutting:
     emptied: Dropped
     # For each block, the `tokens` and `bytes` that each `row` which stays has lost.
     trimmed: Sequence[Stored | None]
-    findings: Cuts
+    findings: Cuts | None
 
 
 def _decide(
@@ -91,6 +91,9 @@ def cut_repeats(
     plan: Plan,
 ) -> Cutting:
     blocks, writes = scanned.blocks, bool(engine.work.out)
+    if not settings.cutting:
+        nothing = (None,) * len(blocks)
+        return Cutting([()] * len(blocks), Dropped(CUT, (), nothing), nothing, None)
     portions = find_lines(engine, scanned, removals.rows, dropped, ranks, plan)
     decided = _decide(engine, portions, settings, plan)
     cuts = {p: d.files["cuts"] for p, d in zip(portions, decided, strict=True) if d.facts["cuts"]}

@@ -136,14 +136,9 @@ def _answer(task: Task, visit: Visit, texts: Texts, recipe: Recipe, plan: Plan) 
             # Copies may be spelt in other ways, so the usual size only roughly ends the quote.
             text = _quote(texts, row, start, size // count if name == "passage" else size)
             text = text if name == "passage" else text.partition("\n")[0]
-            listed.append(
-                {
-                    "kind": name,
-                    "position": block.start + row,
-                    "names": names_of(index, row),
-                    "repeat": [start, count, size, opening(text.strip()) if recipe.excerpts else None],
-                }
-            )
+            repeat = start, count, size, opening(text.strip()) if recipe.excerpts else None
+            witness = {"position": block.start + row, "names": names_of(index, row)}
+            listed.append({"kind": name, "repeat": repeat, **witness})
     return listed
 
 

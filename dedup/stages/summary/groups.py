@@ -30,6 +30,7 @@ def group_sums(ledger: pa.RecordBatch) -> tuple[Sums, Sums]:
     tokens, statuses, twins = (to_numpy(ledger[name]) for name in ("tokens", "status", "twin"))
     shares = np.stack([np.ones_like(tokens), *(statuses == status_of(each) for each in REASONS)])
     losses = Sums((ledger["group"],), np.concatenate([shares * tokens, shares]))
+    losses.values[_MEASURES.index("cut_tokens")] += to_numpy(ledger["cut_tokens"])
     keys = ledger["group"], ledger["twin_group"], ledger["twin_is_reference"]
     flows = Sums(keys, np.stack([tokens, shares[0]]))
     counted, has_twin = np.flatnonzero(statuses != REFERENCE), np.flatnonzero(twins >= 0)

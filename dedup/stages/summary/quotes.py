@@ -30,6 +30,11 @@ def _name(index: pa.RecordBatch, column: str, row: int) -> str | None:
     return value.hex() if isinstance(value, bytes) else None if value is None else str(value)
 
 
+def names_of(index: pa.RecordBatch, row: int) -> list[str | None]:
+    """A row's id and group, as the report shows them."""
+    return [label(_name(index, column, row)) for column in ("id", "group")]
+
+
 def _texts(arrays: Iterator[pa.Array], rows: Sequence[int]) -> Iterator[str]:
     """The texts of these rising rows, for which no more arrays are read than need be."""
     array, start = next(arrays), 0
@@ -45,7 +50,7 @@ def quote_rows(task: Task, item: Sequence[tuple[Content, Sequence[int]]], plan: 
         for content, rows in item:
             index = load(task, content.index)
             for row, text in zip(rows, _texts(reader.texts(content), rows), strict=True):
-                found.append([label(_name(index, name, row)) for name in ("id", "group")] + [text])
+                found.append([*names_of(index, row), text])
     return {"rows": found}
 
 
