@@ -108,8 +108,9 @@ def describe(
         return Search(banding.bands, banding.rows, chance, settings.bucket_limit, bounded_rows)
 
     def point(threshold: float, swept: Swept) -> SweepPoint:
-        documents = ledger.rows.kept + ledger.rows.near - swept.documents
-        tokens = ledger.tokens.kept + ledger.tokens.near - swept.tokens
+        """Cuts are made at one threshold only, so a sweep's figures are before them."""
+        documents = ledger.rows.kept + ledger.rows.cut + ledger.rows.near - swept.documents
+        tokens = ledger.tokens.kept + ledger.tokens.cut + ledger.tokens.near - swept.tokens
         pairs = outcome.found.swept_pairs[threshold]
         return SweepPoint(threshold, documents, tokens, search(threshold), pairs)
 

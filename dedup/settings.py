@@ -238,10 +238,6 @@ class DedupSettings(BaseModel):
             raise ValueError(f"--bands times --rows may be at most {MAX_PERMUTATIONS:,}")
         if self.against_column and not self.against:
             raise ValueError("--against-column is a column of --against: give that too")
-        if self.sweep and self.cutting:
-            raise ValueError(
-                f"--sweep counts whole documents, and {self.cutting} edits them: run the two apart"
-            )
         if self.sweep and self.exact_only:
             raise ValueError("--sweep varies the near-duplicate threshold: drop --exact-only")
         if self.sweep and self.bands and not self.verify:
