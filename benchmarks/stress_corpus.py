@@ -4,7 +4,9 @@
 
 short      12 random words; a tenth are copies, and a tenth have a word added
 cluster    one page of 150 words, and a number that differs
-template   300 shared words and 64 of a page's own, so any two pages are at 0.7
+crowded    pages of one template, at 0.77 to one another; each 500th is a twin, at 0.82, of the last
+sites      one of 1,000 headers, 10 words, and one of 1,000 footers: one component at 0.5
+common     four common words: one component at --ngram 1
 rowgroup   1,500 random words, all in a single row group of a single shard
 """
 
@@ -38,7 +40,8 @@ def joined(left: object, right: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(left, right, pa.scalar("", pa.large_string()))
 
 
-PAGE, FRAME = as_texts(words(1, 150))[0], as_texts(words(1, 300))[0]
+PAGE, TEMPLATE = (as_texts(words(1, count))[0] for count in (150, 89))
+HEADERS, FOOTERS = words(1000, 45), words(1000, 45)
 
 
 def short(ids: npt.NDArray[np.int64]) -> pa.Array:
@@ -49,10 +52,27 @@ def short(ids: npt.NDArray[np.int64]) -> pa.Array:
     return joined(as_texts(letters), endings)
 
 
+def crowded(ids: npt.NDArray[np.int64]) -> pa.Array:
+    own, twins = words(len(ids), 13), np.flatnonzero(ids % 500 == 499)
+    own[twins, :3] = own[twins - 1, :3]
+    return joined(TEMPLATE, as_texts(own))
+
+
+def sites(ids: npt.NDArray[np.int64]) -> pa.Array:
+    header, footer = (part[chance.integers(1000, size=len(ids))] for part in (HEADERS, FOOTERS))
+    return as_texts(np.hstack([header, words(len(ids), 10), footer]))
+
+
+def common(ids: npt.NDArray[np.int64]) -> pa.Array:
+    return as_texts(VOCABULARY[(3000 ** chance.random((len(ids), 4))).astype(np.int64)])
+
+
 SHAPES: dict[str, Callable[[npt.NDArray[np.int64]], pa.Array]] = {
     "short": short,
     "cluster": lambda ids: joined(PAGE, pa.array(ids).cast(pa.large_string())),
-    "template": lambda ids: joined(FRAME, as_texts(words(len(ids), 64))),
+    "crowded": crowded,
+    "sites": sites,
+    "common": common,
     "rowgroup": lambda ids: as_texts(words(len(ids), 1500)),
 }
 
