@@ -86,7 +86,7 @@ def sum_words(packed: Packed, text: int) -> int:
     for index in range(1, count + 1):
         word, at = take_word(packed.codes, packed.vocabulary, at)
         value = packed.sums[np.uint64(index)] = value * SHINGLE_BASE + word
-    return max(count - packed.ngram + 1, 0)  # type: ignore[no-any-return]
+    return max(count - packed.ngram + 1, 0)
 
 
 @helper

@@ -151,7 +151,8 @@ def _names(stems: Sequence[str]) -> list[str]:
 def find_benchmarks(settings: DedupSettings) -> Listed:
     """List the benchmarks and choose their columns. A folder with splits gives its tests alone."""
     by_stem: dict[str, list[ItemFile]] = {}
-    corpora, warnings, seen = [], [], set()
+    warnings: list[str] = []
+    corpora, seen = [], set()
     for path in settings.benchmark:
         found, files = _listed(path, settings)
         corpora.append(found)

@@ -1,6 +1,7 @@
 """Every kernel, compiled with bounds checks. That needs a process of its own."""
 
 import gc
+import json
 import os
 import subprocess
 import sys
@@ -50,8 +51,13 @@ def exercise(folder):
     with crowded_from(2):
         run(source, bucket_limit=2, keep="longest")
         run(source, bucket_limit=2, transitive=True)
+    run(source, threshold=0.7, block_bytes=2**12)  # one component fills several blocks
     if "passages" in dedup.DedupSettings.model_fields:
         run(source, folder / "cut", passages=10, boilerplate=2)
+    (folder / "array.json").write_text(json.dumps(rows))
+    run(folder / "array.json")
+    pages = [{"id": "", "text": text} for n in range(40) for text in (prose(2000, n % 30), None)]
+    run(write_shards(folder / "pages", pages, dictionary_pagesize_limit=2**15, write_batch_size=4))
     dedup.pairs(source)
 
     for path in (ROOT / "dedup").rglob("*.py"):
