@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # The parts of dedup, lowest first. One that is not listed is on top, with `tools`.
 LAYERS = [
-    {"errors", "findings", "progress", "reasons", "result", "settings"},
+    {"benchmarks", "errors", "findings", "progress", "reasons", "result", "settings"},
     {"kernels", "storage"},
     {"work"},
     {"corpus", "text"},

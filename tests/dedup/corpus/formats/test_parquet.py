@@ -166,7 +166,9 @@ def test_int96_keeps_far_years_and_nanoseconds(save, out, store_schema, piece_by
     assert values_of(path, "far") == far
     rewrite(path, out, lambda row: row != 1, TEXT, piece_bytes)
     assert pq.ParquetFile(out).schema.equals(pq.ParquetFile(path).schema)
-    assert pq.read_table(out, coerce_int96_timestamp_unit="us")["far"].to_pylist() == far[::2]
+    # pyarrow 21 misreads the year 1, so its reading of the input is what the output must match.
+    before, after = (pq.read_table(f, coerce_int96_timestamp_unit="us") for f in (path, out))
+    assert after["far"].to_pylist() == before["far"].to_pylist()[::2]
     fine = pq.read_table(out)["fine"].cast(pa.list_(pa.int64()))
     assert fine.to_pylist() == [[1], [1_000_000_003]]
     with pytest.raises(InputError, match="holds timestamps, not text"):
