@@ -13,7 +13,10 @@ from sixnd.pipelines.errors import PipelineError
 from sixnd.pipelines.job import RunResult, run
 from sixnd.pipelines.version import VERSION
 
-DEMO_SETTINGS = DedupSettings(tokenizer=WORDS, group_by="source", sweep=(0.5, 0.6, 0.7, 0.8, 0.9))
+DEMO_SETTINGS = DedupSettings(
+    tokenizer=WORDS, passages=20, boilerplate=6, group_by="source", sweep=(0.5, 0.6, 0.7, 0.8, 0.9)
+)
+EDITED_ID = "sku-0026"  # a listing that loses its seller's small print
 _BUDGET = BudgetSettings(params=7 * 10**9)
 
 _SEED, _LISTINGS, _SHARDS = 6, 4000, 4
@@ -45,6 +48,12 @@ _QUESTION = (
     "A shop in {town} sells {number} {colour} lamps to {person} for {number} euros each, and "
     "{number} {material} trays for {number} euros each. How much does it take?"
 )
+# What a seller puts under each listing that it writes, and others then copy with the rest.
+_FOOTERS = {
+    "retailers": "\nFree delivery from 50 euros.",
+    "resellers": "\nReturns are free for thirty days, if the item comes back unused and in its box."
+    "\nWe pay you back within a week, in the way that you paid us.",
+}
 _SENTENCES = (
     "Its {finish} {part} comes in {colour} or {colour}.",
     "It stands {number} cm tall and weighs {number}0 grams.",
@@ -91,16 +100,16 @@ def listings() -> Iterator[dict[str, str]]:
     """The catalogue's rows. `origin` tells how each was made, which the run does not look at."""
     chance = random.Random(_SEED)
     writer, leaks, items = _Writer(chance), random.Random(_SEED + 2), quiz()
-    originals: list[tuple[str, list[str]]] = []
+    originals: list[tuple[str, list[str], str]] = []
     for number in range(_LISTINGS):
         [source] = chance.choices([*_SOURCES], [share for share, _ in _SOURCES.values()])
         [origin] = chance.choices(_HABITS, _SOURCES[source][1]) if originals else _HABITS[:1]
         if origin == "written":
-            name = writer.name()
+            name, footer = writer.name(), _FOOTERS.get(source, "")
             sentences = [_OPENING.format_map(writer), *writer.sentences(chance.randint(5, 12))]
-            originals.append((name, sentences))
+            originals.append((name, sentences, footer))
         else:  # the earliest products are the best sellers, and are copied most
-            name, sentences = originals[int(len(originals) * chance.random() ** 3)]
+            name, sentences, footer = originals[int(len(originals) * chance.random() ** 3)]
         if origin in ("renamed", "reworded"):
             name = writer.name()
         if origin == "reworded":
@@ -109,7 +118,7 @@ def listings() -> Iterator[dict[str, str]]:
         text = " ".join(sentences).replace("NAME", name)
         if origin == "reworded" and number >= _FIRST_LEAK and leaks.random() < _LEAKED_SHARE:
             origin, text = "leaked", f"{text} A puzzle for you! {leaks.choice(items)['question']}"
-        yield {"id": f"sku-{number:04}", "source": source, "origin": origin, "text": text}
+        yield {"id": f"sku-{number:04}", "source": source, "origin": origin, "text": text + footer}
 
 
 def _write_shards(folder: Path) -> None:

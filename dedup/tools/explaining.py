@@ -10,15 +10,17 @@ from sixnd.dedup import corpus
 from sixnd.dedup.benchmarks import PREFIX, Overlap
 from sixnd.dedup.corpus.survey import input_columns
 from sixnd.dedup.errors import InputError
-from sixnd.dedup.findings import Difference
-from sixnd.dedup.reasons import BENCHMARK
+from sixnd.dedup.findings import Difference, Fragment
+from sixnd.dedup.reasons import BENCHMARK, CUT
 from sixnd.dedup.result import DedupResult, ShardRecord
 from sixnd.dedup.settings import fields
 from sixnd.dedup.stages.benchmarks.files import item_texts
+from sixnd.dedup.text.cuts import marked_cuts
 from sixnd.dedup.text.excerpts import difference, opening, overlap
 from sixnd.dedup.text.quoting import shared_words
 from sixnd.dedup.tools.lookup import OutputFolder, shard_at
 
+SHOWN_CUTS = 10
 _LISTED_TWINS = 5
 _SHOWN_CHANGES = 20
 _LONGEST_CHECKED = 4_000_000  # characters; the check holds every shingle as a Python object
@@ -50,6 +52,8 @@ class Fate:
     notes: list[str] = field(default_factory=list)
     matches: list[dict[str, Any]] = field(default_factory=list)  # the benchmarks' items in it
     overlap: Overlap | None = None  # with the first of those
+    cuts: list[dict[str, Any]] = field(default_factory=list)  # its records in cuts/
+    marked_cuts: tuple[Fragment, ...] = ()  # the first of those, in the text as it came
 
 
 class Tracer:
@@ -130,18 +134,34 @@ class Tracer:
         fate.first_absorbed = self._output.removals(_LISTED_TWINS, **twin)
         if (text := self._text(place, fate, survives=True)) is not None:
             fate.excerpt = opening(text)
+        return self._with_cuts(fate)
+
+    def _cuts(self, place: Place) -> list[dict[str, Any]]:
+        return self._output.cuts(place.shard, place.row) if self._result.settings.cutting else []
+
+    def _with_cuts(self, fate: Fate) -> Fate:
+        fate.cuts = self._cuts(fate.document)
+        if fate.cuts and (text := self._text(fate.document, fate, survives=False)):
+            spans = [(cut["start"], cut["end"]) for cut in fate.cuts[:SHOWN_CUTS]]
+            fate.marked_cuts = marked_cuts(text, spans)
+            if not fate.marked_cuts:
+                fate.notes.append("The input has changed since the run: the cuts no longer fit it.")
         return fate
 
     def _removed(self, record: dict[str, Any]) -> Fate:
         place = Place(record["shard"], record["row"], record["id"])
         if record["reason"] == BENCHMARK.name:
             return self._leaked(Fate(place, BENCHMARK.name, record["tokens"]), record)
+        if record["reason"] == CUT.name:
+            return self._with_cuts(Fate(place, CUT.name, record["tokens"]))
         reference = self._shards[record["kept_shard"]].reference
         twin = Place(record["kept_shard"], record["kept_row"], record["kept_id"], reference)
         fate = Fate(place, record["reason"], record["tokens"], twin, record["jaccard"])
+        if was_cut := bool(self._cuts(twin)):
+            fate.notes.append("Repeats were then cut from the twin, which is shown as it came.")
         ours, theirs = (
             self._text(place, fate, survives=False),
-            self._text(twin, fate, survives=True),
+            self._text(twin, fate, survives=not was_cut),
         )
         if ours is not None and theirs is not None and self._unchanged(fate, ours, theirs):
             fate.difference = difference(ours, theirs, _SHOWN_CHANGES, self._result.settings.unit)

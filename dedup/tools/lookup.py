@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from sixnd.dedup import corpus
 from sixnd.dedup.benchmarks import MATCHES
 from sixnd.dedup.corpus import Columns, Reading, Shard
+from sixnd.dedup.errors import InputError
 from sixnd.dedup.kernels.arrays import Array, to_numpy
 from sixnd.dedup.storage import files as storage
 from sixnd.dedup.storage.tables import open_table
@@ -50,7 +51,7 @@ class OutputFolder:
         """The first records of the removal table that have these values."""
         with storage.reading(self._removed):
             records = self._removals.head(limit, filter=self._all_equal(equal)).to_pylist()
-        return [record | {name: _shown(record[name]) for name in _IDS} for record in records]
+        return [*map(_with_shown_ids, records)]
 
     def matches(self, shard: str, row: int) -> list[dict[str, Any]]:
         """The `benchmark`, `item` and `share` of each item that a row holds."""
@@ -60,6 +61,15 @@ class OutputFolder:
             if not (table := open_table(folder)).files:
                 return []
             return list(table.to_table(["benchmark", "item", "share"], own).to_pylist())
+
+    def cuts(self, shard: str, row: int) -> list[dict[str, Any]]:
+        """A row's records in the table of cuts, which the run must have written."""
+        folder = storage.child(self._folder, "cuts")
+        with storage.reading(folder):
+            if not (table := open_table(folder)).files:
+                raise InputError(f"{folder} is missing; restore that folder, or run again")
+            records = table.to_table(filter=self._all_equal({"shard": shard, "row": row}))
+        return [*map(_with_shown_ids, records.to_pylist())]
 
     def surviving_rows(self, shard: str, id: str) -> Array:
         """The rows of a shard that survived and have this id."""
@@ -135,6 +145,10 @@ def _is_id(ids: Any, typed: str, kind: pa.DataType) -> Any:
             with suppress(ValueError, pa.ArrowNotImplementedError):
                 spellings.append(pa.scalar(typed).cast(kind).cast(pa.string()).as_py().encode())
     return pc.is_in(ids.cast(pa.large_binary()), pa.array(spellings, pa.large_binary()))
+
+
+def _with_shown_ids(record: dict[str, Any]) -> dict[str, Any]:
+    return record | {name: _shown(record[name]) for name in _IDS}
 
 
 def _shown(id: object) -> str | None:

@@ -18,7 +18,7 @@ from sixnd.pipelines.cli.budget_view import print_budget
 from sixnd.pipelines.errors import PipelineError
 from sixnd.pipelines.job import RunResult
 from sixnd.pipelines.report.blocks import Cell, Table
-from sixnd.pipelines.report.sections import answer, benchmarks, cost, held_out, sweep
+from sixnd.pipelines.report.sections import answer, benchmarks, cost, cuts, held_out, sweep
 from sixnd.pipelines.report.wording import counted, share, shingles
 
 SCREEN_LINES = 40  # warnings included
@@ -32,6 +32,7 @@ def _details(result: DedupResult) -> list[Table]:
     tables = (
         benchmarks.table(result),
         held_out.table(result),
+        cuts.table(result),
         _sweep(result),
     )
     return [table for table in tables if table]
@@ -153,7 +154,8 @@ def _sweep(result: DedupResult) -> Table | None:
         name = Cell(f"{point.threshold:g}", badge)
         rows.append([name, *_figures(result, point.documents, point.tokens)])
     columns = ("Threshold", *_FIGURES)
-    return Table("What survives at each threshold", columns, rows) if rows else None
+    title = "What survives at each threshold" + ", before any cut" * bool(result.settings.cutting)
+    return Table(title, columns, rows) if rows else None
 
 
 def _stages(result: DedupResult) -> Table:
@@ -202,5 +204,6 @@ def _ending(result: DedupResult, budget: Budget | None, out: str | None) -> Tabl
             title, (), rows, "Nothing was written. Add --out DIR for the survivors and report."
         )
     files = {"Survivors": "data", "Removals": "removed", "Report": "report.html"}
+    files |= {"Cuts": "cuts"} if settings.cutting else {}
     rows += [(label, f"{out.rstrip('/')}/{name}") for label, name in files.items()]
     return Table(title, (), rows)

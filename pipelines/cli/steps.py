@@ -50,6 +50,8 @@ def steps_of(settings: DedupSettings, *, writes: bool) -> list[Step]:
     ]
     if not settings.exact_only:
         steps.append(Step("Comparing", "verify: compare", ("candidates",), rounds, rounds))
+    if settings.cutting:
+        steps.append(Step("Cutting repeats", "cuts: count", ("cuts",), 5 if words else 7))
     return [*steps, Step("Writing", "write", ("write",), 3)] if writes else steps
 
 

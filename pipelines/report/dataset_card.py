@@ -14,6 +14,7 @@ _FILES = """\
 - `data/`: the surviving rows, with the input's paths, columns and order.
 - `removed/`: a Parquet table that names each removed row and its twin.
 - `report.html`: the full report. `report.json` holds its figures."""
+_CUTS = "\n- `cuts/`: a Parquet table of what was cut from the texts, and where each survives."
 _SKIPPED = "\n- `skipped/`: a Parquet table of the rows that could not be read, and why."
 
 _FOLDER = "path/to/this/folder"
@@ -67,7 +68,7 @@ def card(report: dict[str, Any], front_matter: str) -> str:
         "# A corpus deduplicated by sixnd",
         *render(summary),
         "## Files",
-        _FILES + _SKIPPED * bool(result.documents.skipped),
+        _FILES + _CUTS * bool(settings.cutting) + _SKIPPED * bool(result.documents.skipped),
         *([_loading(result, yaml)] if result.documents.kept else []),
         "## How it was made",
         *render(making),

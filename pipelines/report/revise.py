@@ -29,5 +29,8 @@ def without_excerpts(report: dict[str, Any]) -> dict[str, Any]:
     for benchmark in report["dedup"].get("benchmarks", ()):
         for quoted in (*benchmark["samples"], *benchmark["frequent"]):
             quoted["excerpt"] = None
+    if cuts := findings.get("cuts"):
+        for quoted in (*cuts["passages"], *cuts["lines"]):
+            quoted["excerpt"] = None
     report["run"]["settings"]["excerpts"] = False
     return report

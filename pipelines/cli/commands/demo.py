@@ -2,7 +2,7 @@
 
 import shlex
 
-from sixnd.pipelines.catalogue import DEMO_SETTINGS, demo
+from sixnd.pipelines.catalogue import DEMO_SETTINGS, EDITED_ID, demo
 from sixnd.pipelines.cli import terminal
 from sixnd.pipelines.cli.options import Json, Out
 from sixnd.pipelines.cli.progress import shown_progress
@@ -13,7 +13,7 @@ def command(out: Out = None, json: Json = False) -> None:
     """Try the whole pipeline on a generated product catalogue. It needs no download.
 
     Some of its descriptions are copied, some differ only in the product's name, and a few quote
-    a question from a test set.
+    a question from a test set. Many end in their seller's small print.
 
     \b
     sixnd demo --out demo-out
@@ -31,6 +31,7 @@ def command(out: Out = None, json: Json = False) -> None:
         steps += [
             ("Why a row went", f"sixnd explain {folder} {removed.id}"),
             ("A leaked question", f"sixnd explain {folder} {leaked.id}"),
+            ("What was cut", f"sixnd explain {folder} {EDITED_ID}"),
             ("Another budget", f"sixnd budget --report {folder} --params 1M --epochs 4"),
         ]
     steps.append(("Your own corpus", "sixnd run shards/ --out cleaned/ --params 7B"))

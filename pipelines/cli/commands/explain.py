@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from sixnd.dedup.findings import Difference, Fragment, Row
-from sixnd.dedup.reasons import REASONS
+from sixnd.dedup.reasons import CUT, REASONS
 from sixnd.dedup.result import DedupResult
-from sixnd.dedup.tools.explaining import Fate, Place, Tracer
+from sixnd.dedup.tools.explaining import SHOWN_CUTS, Fate, Place, Tracer
 from sixnd.pipelines.cli import terminal
 from sixnd.pipelines.cli.commands.report import Folder
 from sixnd.pipelines.cli.options import Json
@@ -52,6 +52,8 @@ def command(
     json: Json = False,
 ) -> None:
     """Say whether a document survived and, if not, show its twin or the benchmark's item.
+
+    After --passages or --boilerplate, also show what was cut from it, and where that survives.
 
     \b
     sixnd explain cleaned/ doc-1234
@@ -101,6 +103,10 @@ def _print_fate(fate: Fate, result: DedupResult) -> None:
                 terminal.print_line()
                 terminal.print_heading(f"{title}, with the [[words of both]] marked")
                 _print_marked(pieces)
+    if fate.marked_cuts:
+        terminal.print_line()
+        terminal.print_heading("The text as it came, with [-what was cut-] marked")
+        _print_marked(tightened(fate.marked_cuts))
     if fate.twin and not result.proven:
         terminal.print_paragraph(proof(result))
     for note in fate.notes:
@@ -130,6 +136,8 @@ def _facts(fate: Fate, result: DedupResult) -> list[tuple[str, str]]:
         if (more := len(fate.matches) - _LISTED_ITEMS) > 0:
             facts.append(("", f"and {more:,} more"))
         facts.append(("Tokens", f"{fate.tokens:,}"))
+    elif fate.fate == CUT.name:
+        facts = [("Tokens", f"{fate.tokens:,}")]
     else:
         facts = [("Twins", f"{counted(fate.absorbed, 'row')} removed in its favour")]
         for record in fate.first_absorbed:
@@ -137,6 +145,12 @@ def _facts(fate: Fate, result: DedupResult) -> list[tuple[str, str]]:
             facts.append(("", f"{name} ({record['reason']}, {similarity(record['jaccard'])})"))
         if (more := fate.absorbed - len(fate.first_absorbed)) > 0:
             facts.append(("", f"and {more:,} more"))
+    for cut in fate.cuts[:SHOWN_CUTS]:
+        witness = _name(Place(cut["kept_shard"], cut["kept_row"], cut["kept_id"]))
+        span = f"bytes {cut['start']:,} to {cut['end']:,} ({cut['kind']})"
+        facts.append(("Cut", f"{span}; survives in {witness}, from byte {cut['kept_start']:,}"))
+    if (more := len(fate.cuts) - SHOWN_CUTS) > 0:
+        facts.append(("", f"and {more:,} more, which --json lists"))
     if fate.excerpt is not None:
         facts.append(("Twin's text" if fate.twin else "Text", visible(fate.excerpt)))
     return facts

@@ -7,6 +7,7 @@ from sixnd.pipelines.report.sections import (
     benchmarks,
     certainty,
     cost,
+    cuts,
     groups,
     held_out,
     method,
@@ -27,6 +28,7 @@ def sections(run: Run) -> list[Section]:
         ("groups", "Loss by group", groups.blocks(result)),
         ("removed", "What was removed", removed.overview(result)),
         ("pairs", "Sample pairs", removed.pairs(result)),
+        ("cuts", "What was cut", cuts.blocks(result)),
         ("certainty", "How sure this is", certainty.blocks(result)),
         ("method", "Method and settings", method.blocks(result)),
     )

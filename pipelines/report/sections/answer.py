@@ -11,6 +11,7 @@ from sixnd.budget.text.formatting import (
     format_number,
     format_percent,
 )
+from sixnd.dedup.reasons import CUT
 from sixnd.dedup.result import DedupResult
 from sixnd.dedup.settings import WORDS, fields
 from sixnd.pipelines.report import charts
@@ -88,6 +89,8 @@ def footnotes(result: DedupResult) -> Iterator[str]:
     columns = fields(settings.count_column or settings.text_column)
     if settings.count_column or len(columns) > 1:
         yield f"Tokens are those of {listed(columns)}."
+    if result.findings.cuts and result.findings.cuts.edited_documents:
+        yield f"{CUT.label} count as documents only where nothing was left."
     if documents.null:
         yield f"The kept include {counted(documents.null, 'row')} with a null text."
     outside = (

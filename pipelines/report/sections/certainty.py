@@ -34,6 +34,7 @@ def proof(result: DedupResult) -> str:
     if result.proven:
         twin = "a row that survives" + (" or is in the reference" if settings.against else "")
         twin += " or is held out" if result.held_out else ""
+        twin += ", before any cut" if settings.cutting else ""
         subject = "removal" if only_duplicates(result) else "removal of a duplicate"
         return (
             f"Every {subject} is proven: each such row has the same bytes as {twin}, or a "

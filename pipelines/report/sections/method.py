@@ -6,6 +6,7 @@ from sixnd.dedup.result import DedupResult
 from sixnd.dedup.settings import DedupSettings, fields
 from sixnd.pipelines.errors import flag_name
 from sixnd.pipelines.report.blocks import Block, Columns, Paragraph, Table
+from sixnd.pipelines.report.sections import cuts
 from sixnd.pipelines.report.wording import counted, is_reference, listed, shingles
 
 _LISTED_PATHS = 5
@@ -64,6 +65,8 @@ def rule(settings: DedupSettings) -> str:
         sentences.append("The rows of the reference corpus come first, and all count as kept.")
     if settings.benchmark:
         sentences.append("Rows that hold a benchmark item go before any of this, and are no twin.")
+    if settings.cutting:
+        sentences.append(cuts.rule(settings))
     return " ".join(sentences)
 
 

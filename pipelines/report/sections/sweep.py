@@ -29,14 +29,14 @@ def blocks(run: Run) -> Iterator[Block]:
         "A lower threshold counts looser matches as duplicates. From "
         f"{points[0].threshold:g} to {points[-1].threshold:g}, D goes from "
         f"{share(points[0].tokens, tokens.input)} to {share(points[-1].tokens, tokens.input)} "
-        "of the input."
+        "of the input." + " These figures are before any cut." * bool(result.settings.cutting)
     )
     figure = Figure(
         "Tokens that survive",
         lambda: charts.tokens_against_threshold(
             [(point.threshold, point.tokens) for point in points],
             (chosen.threshold, chosen.tokens),
-            tokens.kept + tokens.near,
+            chosen.tokens + tokens.near,
         ),
     )
     rows = [
@@ -44,8 +44,8 @@ def blocks(run: Run) -> Iterator[Block]:
             Cell(f"{point.threshold:g}", "this run" if point is chosen else "", "kept"),
             f"{point.documents:,}",
             f"{point.tokens:,}",
-            f"{point.tokens / tokens.kept - 1:+.1%}".replace("-", "−")
-            if tokens.kept and point is not chosen
+            f"{point.tokens / chosen.tokens - 1:+.1%}".replace("-", "−")
+            if chosen.tokens and point is not chosen
             else "",
             _cost(run, point.tokens),
         )
@@ -65,7 +65,8 @@ def all_points(result: DedupResult) -> list[SweepPoint]:
     """The sweep with the run's own threshold among the others, in ascending order."""
     if not (result.sweep and result.search):
         return []
-    own = result.settings.threshold, result.documents.kept, result.tokens.kept, result.search
+    documents, tokens = (each.kept + each.cut for each in (result.documents, result.tokens))
+    own = result.settings.threshold, documents, tokens, result.search
     by_threshold = {point.threshold: point for point in (*result.sweep, SweepPoint(*own))}
     return [by_threshold[threshold] for threshold in sorted(by_threshold)]
 
