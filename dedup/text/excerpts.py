@@ -1,9 +1,9 @@
 """Bounded quotations: names, the openings of texts, and the differences between two texts."""
 
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import islice
+from itertools import cycle, islice, pairwise
 from typing import overload
 
 import regex
@@ -83,6 +83,20 @@ def located_words(text: str) -> tuple[list[str], list[tuple[int, int]]]:
         words += found
         spans += [match.span()] * len(found)
     return words, spans
+
+
+def marked_cuts(text: str, spans: Sequence[tuple[int, int]]) -> tuple[Fragment, ...]:
+    """Mark cuts, given in bytes. Returns nothing unless they are whole lines of this text."""
+    content = text.encode()
+    edges = [0, *(edge for span in spans for edge in span), len(content)]
+    if any(edge not in (0, len(content)) and content[edge - 1 : edge] != b"\n" for edge in edges):
+        return ()
+    pieces = [
+        Fragment("removed" if is_cut else "both", content[start:end].decode())
+        for (start, end), is_cut in zip(pairwise(edges), cycle((False, True)))
+        if start < end
+    ]
+    return tuple(_abridge(pieces, cut_before=False, cut_after=False))
 
 
 def _units(text: str, unit: Unit) -> list[str]:

@@ -15,8 +15,7 @@ from sixnd.dedup.reasons import BENCHMARK, CUT
 from sixnd.dedup.result import DedupResult, ShardRecord
 from sixnd.dedup.settings import fields
 from sixnd.dedup.stages.benchmarks.files import item_texts
-from sixnd.dedup.text.cuts import marked_cuts
-from sixnd.dedup.text.excerpts import difference, opening, overlap
+from sixnd.dedup.text.excerpts import difference, marked_cuts, opening, overlap
 from sixnd.dedup.text.quoting import shared_words
 from sixnd.dedup.tools.lookup import OutputFolder, shard_at
 

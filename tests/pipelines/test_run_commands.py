@@ -132,11 +132,12 @@ def test_the_demo_follows_the_rule_reruns_and_can_be_explained(sixnd, project):
 
     again = sixnd("demo", "--out", "out")
     assert json.loads(Path("out/report.json").read_text())["dedup"] == first["dedup"]
-    suggested, leaked = [line for line in again.out.splitlines() if "sixnd explain" in line]
+    suggested, leaked, cut = [line for line in again.out.splitlines() if "sixnd explain" in line]
     explained = sixnd(*suggested.partition("sixnd")[2].split())
     assert (explained.status, explained.err) == (0, "")
     assert "only in this row" in explained.out
     assert "[[A shop in" in sixnd(*leaked.partition("sixnd")[2].split()).out
+    assert "[-Returns are free" in sixnd(*cut.partition("sixnd")[2].split()).out
     planted = sum(row["origin"] == "leaked" for row in rows)
     assert fates["leaked", "benchmark"] == first["dedup"]["documents"]["benchmark"] == planted
 
