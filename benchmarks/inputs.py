@@ -3,7 +3,8 @@
     python benchmarks/inputs.py CORPUS [FORM ...] [--home .bench] [--rounds 3]
 
 CORPUS is a folder of Parquet shards with a column `text`, such as the bench corpus. Run this where
-sixnd is installed.
+sixnd is installed. The form `symbols` is the corpus itself under --unit symbols, and `files` cuts
+its texts into 10,000 and into 100,000 small files for --whole-files.
 """
 
 import argparse
@@ -11,7 +12,8 @@ import gzip
 import json
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -20,6 +22,9 @@ import pyarrow.parquet as pq
 from measure import HERE, hardware, medians, print_table
 
 TURNS = 6
+FILE_COUNTS = (10_000, 100_000)
+FILE_CHARACTERS = 1000
+DEDUP = [sys.executable, "-m", "sixnd", "dedup", "--ngram", "5", "--tokenizer", "words"]
 
 
 def as_chats(table: pa.Table) -> pa.Table:
@@ -57,30 +62,70 @@ def converted(corpus: Path, form: str, home: Path) -> Path:
     return folder
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("forms", nargs="*", metavar="FORM", help=f"any of {', '.join(FORMS)}")
-    parser.add_argument("--home", type=Path, default=HERE.parent / ".bench")
-    parser.add_argument("--rounds", type=int, default=3)
-    args = parser.parse_args()
-    if unknown := set(args.forms) - set(FORMS):
-        parser.error(f"no such form: {', '.join(unknown)}")
-    sources = {"parquet": args.corpus}
-    sources |= {form: converted(args.corpus, form, args.home) for form in args.forms or FORMS}
-    out = args.home / "out/inputs"
-    command = [sys.executable, "-m", "sixnd", "dedup", "--ngram", "5", "--tokenizer", "words"]
-    runs = {f: ([*command, path, "--out", out / f], out / f) for f, path in sources.items()}
-    costs = medians(runs, args.rounds)
+def snippets(corpus: Path) -> Iterator[str]:
+    for shard in cycle(sorted(corpus.glob("*.parquet"))):
+        for text in pq.read_table(shard)["text"].to_pylist():
+            yield from (text[n : n + FILE_CHARACTERS] for n in range(0, len(text), FILE_CHARACTERS))
+
+
+def as_files(corpus: Path, count: int, home: Path) -> Path:
+    folder = home / "corpora" / f"{corpus.name}-{count}-files"
+    if not folder.exists():
+        draft = folder.with_name("partial")
+        for number, text in enumerate(islice(snippets(corpus), count)):
+            path = draft / f"{number // 200}/{number}.txt"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(text.encode())
+        draft.rename(folder)
+    return folder
+
+
+def time_forms(corpus: Path, forms: list[str], home: Path, out: Path, rounds: int) -> None:
+    arguments: dict[str, list[str | Path]] = {"parquet": [corpus]}
+    for form in forms:
+        is_unit = form == "symbols"
+        arguments[form] = [corpus, "--unit", form] if is_unit else [converted(corpus, form, home)]
+    runs = {f: ([*DEDUP, *some, "--out", out / f], out / f) for f, some in arguments.items()}
+    costs = medians(runs, rounds)
     base_seconds = costs["parquet"].wall_seconds
     rows = [
         [f, *cost.cells, f"{cost.wall_seconds / base_seconds:.2f}"] for f, cost in costs.items()
     ]
     print_table(hardware(), ["form", "wall s", "CPU s", "peak MB", "times Parquet"], rows)
-    if "jsonl.gz" in sources:
+    if "jsonl.gz" in forms:
         written = min((out / "jsonl.gz/data").iterdir()).read_bytes()
         ratio = len(written) / len(gzip.compress(gzip.decompress(written), 6))
         print(f"The first .jsonl.gz that was written is {ratio:.2f} times its size at level 6.")
+
+
+def time_files(corpus: Path, home: Path, out: Path, rounds: int) -> None:
+    out /= "files"
+    runs = {
+        f"{count:,}": ([*DEDUP, as_files(corpus, count, home), "--whole-files", "--out", out], out)
+        for count in FILE_COUNTS
+    }
+    rows = [
+        [name, *cost.cells, f"{cost.cpu_seconds / count * 1000:.2f}"]
+        for count, (name, cost) in zip(FILE_COUNTS, medians(runs, rounds).items(), strict=True)
+    ]
+    print_table(hardware(), ["files", "wall s", "CPU s", "peak MB", "CPU ms a file"], rows)
+
+
+def main() -> None:
+    known = [*FORMS, "symbols", "files"]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("forms", nargs="*", metavar="FORM", help=f"any of {', '.join(known)}")
+    parser.add_argument("--home", type=Path, default=HERE.parent / ".bench")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    if unknown := set(args.forms) - set(known):
+        parser.error(f"no such form: {', '.join(unknown)}")
+    wanted, out = args.forms or known, args.home / "out/inputs"
+    if forms := [form for form in wanted if form != "files"]:
+        time_forms(args.corpus, forms, args.home, out, args.rounds)
+    if "files" in wanted:
+        time_files(args.corpus, args.home, out, args.rounds)
     shutil.rmtree(out)
 
 
