@@ -8,6 +8,7 @@ from sixnd.dedup.corpus.nested import type_at
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.settings import DedupSettings, fields
 
+_FILES_TRIED = 8
 _SPEAKER_KEYS = ("role", "from")
 _OF_ROWS = (".parquet", ".arrow", ".jsonl", ".jsonl.gz", ".jsonl.zst")
 
@@ -17,9 +18,20 @@ def on_documents(corpora: Sequence[corpus.Corpus], settings: DedupSettings) -> l
     found = corpora[0]
     return [
         *_on_lines(found, settings),
+        *_on_separator(found, settings.separator),
         *(warning for each in corpora for warning in _on_whole_files(each.shards)),
         *_on_chats(found.shards[0], settings),
+        *_on_scope(found, settings),
     ]
+
+
+def _on_scope(found: corpus.Corpus, settings: DedupSettings) -> list[str]:
+    if settings.within == "split" and any(shard.held_out for shard in found.shards):
+        return [
+            "--within split compares no training row with a held-out one, so leaked rows stay; "
+            "leave it out to remove them"
+        ]
+    return []
 
 
 def _on_whole_files(shards: Sequence[corpus.Shard]) -> list[str]:
@@ -57,6 +69,26 @@ def _on_lines(found: corpus.Corpus, settings: DedupSettings) -> list[str]:
         f"{subject}; --whole-files takes each file as one, --separator '' each paragraph, and "
         "--format text says that lines are meant"
     ]
+
+
+def _on_separator(found: corpus.Corpus, separator: str | None) -> list[str]:
+    """A mistyped separator makes each file one document."""
+    texts = [shard for shard in found.shards if shard.format == "text"]
+    if separator is not None and not texts:
+        return ["--separator has no effect, since the input has no text file"]
+    if separator and not any(map(_has_several_rows, texts[:_FILES_TRIED])):
+        return [
+            f"{texts[0].url} is one document, since no line inside it equals the --separator "
+            f"{separator!r}; give that whole line without its line end, or '' for a blank one"
+        ]
+    return []
+
+
+def _has_several_rows(shard: corpus.Shard) -> bool:
+    try:
+        return bool(corpus.read_rows(shard, [1], corpus.Columns("text")))
+    except InputError:  # any other fault stops the run later
+        return False
 
 
 def for_layout(shard: corpus.Shard, found: corpus.Corpus) -> InputError | None:

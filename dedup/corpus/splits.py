@@ -189,6 +189,13 @@ def _not_held_out(
                     f"{tree.root} is taken as training data, since only the names inside an input "
                     "make splits; to keep it out of D and remove its twins, give it as --against"
                 ]
+    stems = {url.rpartition("/")[2].partition(".")[0]: url for url in loose}
+    said = {_SPLIT_OF.get(stem.lower()): url for stem, url in stems.items() if not stem.islower()}
+    if "train" in said and (url := said.get("test") or said.get("validation")):
+        return [
+            f"{url} is taken as training data, since only names in lower case make splits; "
+            "to hold it out, rename the files so"
+        ]
     doubtful = loose if held else [url for url in loose if says_held_out(url.rpartition("/")[2])]
     if not (doubtful and any(says_train(split.name) for split in splits)):
         return []

@@ -122,6 +122,8 @@ def frame_of(data: Any, names: tuple[str, ...]) -> Frame:
     if is_a(data, "polars", "DataFrame"):
         return _Converted(data, _of_data_frame(data, names, lambda n: data.to_series(n).to_arrow()))
     if isinstance(data, list | tuple):
+        if data and isinstance(data[0], dict):
+            raise InputError("A list must hold strings. Give pyarrow.Table.from_pylist(rows).")
         texts = _converted(data, "The list of texts", pa.large_string())
         return _Converted(data, pa.table({names[0]: texts}))
     raise TypeError(

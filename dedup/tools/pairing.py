@@ -185,7 +185,7 @@ def pairs(
         compared=texts * (texts - 1) // 2,
         counts=tuple(map(PairCount, levels[::-1].tolist(), counts[::-1].tolist())),
         closest=closest,
-        warnings=rows.warnings,
+        warnings=tuple(each for each in rows.warnings if "--extra-tokens" not in each),
         held_out=held_out,
         skipped=rows.skipped,
     )

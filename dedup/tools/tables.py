@@ -79,7 +79,10 @@ def _write(frame: Frame, settings: DedupSettings, folder: Folder, split: str | N
     given = [pa.field(name, pa.string()) for name in ("config", "split") if split]
     seen = pa.schema([*schema, *(field for field in given if field.name not in schema.names)])
     label = f"the split {split}" if split else _IN_MESSAGES
-    check_schema(Shard(label, _SHARD, "arrow", 0, ""), seen, columns)
+    try:
+        check_schema(Shard(label, _SHARD, "arrow", 0, ""), seen, columns)
+    except InputError as error:
+        raise InputError(re.sub(", or if the file .*", ".", str(error))) from None
     with (
         folder.landing(_SHARD) as path,
         pa.OSFile(path, "wb") as sink,

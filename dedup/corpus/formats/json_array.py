@@ -1,5 +1,6 @@
 """A JSON array of objects, read a block at a time. Each item is written back as it was spelt."""
 
+import json
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -62,12 +63,20 @@ def starts_one(head: bytes) -> bool:
 
 
 def _pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
-    if not starts_one(lines.checked_head(shard)):
+    if not starts_one(head := lines.checked_head(shard)):
         raise InputError(
             f"{shard.url} does not start with a JSON array. "
             "If it has an object on each line, give --format jsonl."
         )
-    json_records.check_keys(shard, _first_blocks(shard), columns)
+    try:
+        json_records.check_keys(shard, _first_blocks(shard), columns)
+    except InputError as error:
+        if not head.lstrip()[1:].lstrip().startswith((b'"', b"[")):
+            raise
+        raise InputError(
+            f"{shard.url} is an array of strings or lists, not of objects. Convert it with "
+            f"`jq -c '{{{json.dumps(columns.text)}: .[]}}' FILE > FILE.jsonl`."
+        ) from error
     return lines.one_piece(shard)
 
 

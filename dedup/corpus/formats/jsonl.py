@@ -27,7 +27,7 @@ def _pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
             f"give --format json. If each line is an array, {named}."
         )
     if (
-        _is_by_column(head, key)
+        _is_by_column(head, key, "." in columns.text)
         and (one_line or _OPEN_OBJECT.match(head))
         and not (shard.reading.format or ".jsonl" in shard.name.lower())
     ):
@@ -57,9 +57,10 @@ def _wrapper(head: bytes, key: bytes) -> str | None:
     return found[1].decode() if found and not _NEXT_OBJECT.search(head) else None
 
 
-def _is_by_column(head: bytes, key: bytes) -> bool:
-    """As pandas writes by default, or as a dictionary of lists is written."""
-    return re.search(re.escape(key) + rb'\s*:\s*(\{\s*"\d+"|\[\s*")', head) is not None
+def _is_by_column(head: bytes, key: bytes, is_path: bool) -> bool:
+    """As pandas writes by default, with any index, or as a dictionary of lists is written."""
+    label = rb'"\d+"' if is_path else b'"'
+    return re.search(rb'%b\s*:\s*(\{\s*%b|\[\s*")' % (re.escape(key), label), head) is not None
 
 
 def _convert(shard: Shard, query: str) -> str:

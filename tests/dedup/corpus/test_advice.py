@@ -100,3 +100,33 @@ def test_d_of_a_conversation_lacks_the_template(column, turn):
     assert "chat template" in warning
     assert warnings(text_column=column, extra_tokens=8) == ()
     assert warnings(text_column=column, count_column="text") == warnings(text_column="parts") == ()
+
+
+def test_a_separator_that_divides_nothing():
+    put({"in/a.txt": "one\n<end>\ntwo\n", "rows.jsonl": {"text": "a"}})
+    [warning] = warnings(separator="<end>\\n")
+    assert "a.txt is one document" in warning
+    assert warnings(separator="<end>") == ()
+    assert "--separator has no effect" in warnings("rows.jsonl", separator="")[0]
+
+
+def test_a_scope_that_hides_every_leak():
+    put({"in/train.jsonl": {"text": "a"}, "in/test.jsonl": {"text": "a"}})
+    assert "leaked rows stay" in warnings(within="split")[0]
+    assert warnings(within="config") == warnings(within="split", merge_splits=True) == ()
+
+
+def test_splits_that_are_named_in_capitals():
+    put({"in/Train.csv": "text\na\n", "in/TEST.csv": "text\na\n"})
+    assert "TEST.csv is taken as training data" in warnings()[0]
+    assert warnings(merge_splits=True) == ()
+    for path in list(Path("in").iterdir()):
+        path.rename(str(path).lower())
+    assert [shard.held_out for shard in find(["in"]).shards] == [True, False]
+
+
+def test_a_pandas_table_with_names_for_an_index_is_not_one_document():
+    put({"in/a.json": {"text": {"first": "a", "second": "b"}}})
+    with pytest.raises(InputError, match="column by column"):
+        warnings()
+    assert warnings(format="jsonl") == warnings(text_column="text.first") == ()

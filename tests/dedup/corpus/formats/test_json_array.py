@@ -49,7 +49,8 @@ def test_an_array_is_streamed_through_arrow(tmp_path, monkeypatch, indent):
         ('[{"text": "a"}, {"text": "b}]', "ends inside its JSON array"),
         ('[{"text": "a"}]\n[{"text": "b"}]', "goes on after its JSON array"),
         ('[{"text": "a"}, {"text": "b"} {"text": "c"}]', "row 1: not valid JSON"),
-        ('["a", "b"]', "row 0: a string where a JSON object should be"),
+        ('["a", "b"]', """not of objects. Convert it with `jq -c '{"text": """),
+        ('[{"text": "a"}, "b"]', "row 1: a string where a JSON object should be"),
     ],
 )
 @pytest.mark.parametrize("batch_bytes", [1, 2**20])
