@@ -206,6 +206,9 @@ def _compared(values: dict[str, str], run: Budget) -> ComparedRun:
         min_gpus=run.min_gpus,
         loss=run.scaling.loss if run.scaling else None,
         fit=run.fit.verdict if run.fit else None,
+        peak_bytes=run.fit.peak_bytes if run.fit else None,
+        effective_tokens=sum(source.effective_tokens for source in run.sources) or None,
+        serving=run.serving,
         warnings=run.warnings,
     )
 

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from sixnd.budget.errors import BudgetError
 from sixnd.budget.fleet import Bill
+from sixnd.budget.serving import Serving
 from sixnd.budget.settings import BudgetSettings
 
 
@@ -24,6 +25,10 @@ class ComparedRun(Bill):
     min_gpus: int
     loss: float | None
     fit: str | None
+    peak_bytes: float | None
+    effective_tokens: float | None
+    """What a mixture's tokens are worth in fresh ones."""
+    serving: Serving | None
     warnings: tuple[str, ...]
 
 

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from sixnd.budget.settings import BudgetSettings
 
 LAYOUT_SETTINGS = ("micro_batch", "recompute", "tp", "pp", "cp", "framework")
+# A measured speed holds for one value of each of these.
+SPEED_SETTINGS = ("params", "active_params", "model", "accelerator", "peak_tflops", "precision")
 _FAILURE_SETTINGS = ("mtbf_gpu_hours", "checkpoint_seconds", "restart_seconds")
 
 # Two settings, and why only one of them may be given.
@@ -49,6 +51,12 @@ def conflicts(settings: BudgetSettings) -> Iterator[str]:
     for name in filter(changed, ("trained_tokens", "tokens_per_gpu_second")):
         if not (settings.params or settings.model):
             yield f"{flag(name)} describes one model, so it needs --params or --model"
+    for name in settings.compared:
+        if settings.tokens_per_gpu_second and name in SPEED_SETTINGS:
+            yield (
+                "--tokens-per-gpu-second was measured on one model and accelerator, so it cannot "
+                f"be given with --compare {flag(name)[2:]}; give --mfu instead"
+            )
 
 
 def _model_conflicts(settings: BudgetSettings) -> Iterator[str]:

@@ -10,6 +10,7 @@ from sixnd.budget.text.formatting import (
     format_count,
     format_days,
     format_fleet_size,
+    format_gib,
     format_money,
     format_number,
 )
@@ -35,10 +36,22 @@ def table(budget: Budget) -> Table:
     if any(run.loss for run in runs):
         cells["Loss"] = lambda run: f"{run.loss:.3f}" if run.loss else "-"
     if any(run.fit for run in runs):
+        cells["Peak"] = lambda run: format_gib(run.peak_bytes) if run.peak_bytes else "-"
         cells["Fit"] = lambda run: run.fit or "-"
-    rows = tuple(tuple(cell(run) for cell in cells.values()) for run in runs)
     note = "N counts active parameters. The fewest GPUs hold the state, before activations."
+    if budget.sources:
+        cells["Worth"] = lambda run: format_count(run.effective_tokens or 0)
+        note += " Worth is the fresh tokens that would teach as much as D."
+    if budget.serving:
+        cells["Cheapest"] = _cheapest
+        note += " Cheapest is the N and D with the same loss that cost least, serving included."
+    rows = tuple(tuple(cell(run) for cell in cells.values()) for run in runs)
     return Table("Several runs", tuple(cells), rows, note)
+
+
+def _cheapest(run: ComparedRun) -> str:
+    best = run.serving
+    return f"{format_count(best.params)} on {format_count(best.tokens)}" if best else "-"
 
 
 def warnings(runs: Sequence[ComparedRun], own: Sequence[str]) -> Iterator[str]:

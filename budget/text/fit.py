@@ -37,6 +37,8 @@ def tables(budget: Budget, fit: Fit) -> Iterator[Table]:
         ),
     )
     note = "Under 60% fits, under 80% is likely to, and under 90% is tight."
+    if not best.parts.activation_bytes:
+        note += " This peak comes as the backward pass ends, when the activations have been freed."
     yield Table("Will it fit?", (), rows, note)
     if len(fit.layouts) > 1:
         yield _layouts(fit)
@@ -92,8 +94,9 @@ def formulas(budget: Budget, fit: Fit) -> Iterator[Formula]:
 
 def assumptions(budget: Budget, fit: Fit) -> Iterator[str]:
     yield (
-        "The peak is what PyTorch allocates, in bf16 with flash attention, sequence parallelism "
-        "and a full 1F1B pipeline. FSDP is ZeRO 3 and Megatron ZeRO 1, both with fp32 gradients."
+        "The peak is what PyTorch allocates on an NVIDIA GPU, in bf16 with flash attention, "
+        "sequence parallelism and a full 1F1B pipeline. FSDP is ZeRO 3 and Megatron ZeRO 1, both "
+        "with fp32 gradients."
     )
     layouts = fit.layouts
     if any(layout.framework != "megatron" for layout in layouts):

@@ -41,7 +41,9 @@ def table(budget: Budget) -> Table:
 def _rule(budget: Budget) -> str:
     settings = budget.settings
     if settings.max_epochs:
-        return f"Shares are as even as {format_epochs(settings.max_epochs)} allow (UniMax)."
+        return (
+            f"Shares are as even as a cap of {format_epochs(settings.max_epochs)} allows (UniMax)."
+        )
     if not settings.weight:
         return "Shares follow sizes."
     if len(settings.weight) < len(budget.sources):
@@ -76,11 +78,23 @@ def assumptions(budget: Budget) -> Iterator[str]:
 
 
 def warnings(budget: Budget) -> Iterator[str]:
-    for source in budget.sources:
-        if source.epochs > _WORTHWHILE_EPOCHS * (1 + 1e-9):
-            last = math.exp(-(source.epochs - 1) / TOKEN_DECAY)
+    settings = budget.settings
+    read = {source.name: source.epochs for source in budget.sources}
+    if settings.trained_tokens and not read:  # no table of repeats speaks for it
+        read = {"The corpus": budget.epochs}
+    for name, epochs in read.items():
+        if epochs > _WORTHWHILE_EPOCHS * (1 + 1e-9):
+            last = round(math.exp(-(epochs - 1) / TOKEN_DECAY), 3)
             yield (
-                f"{source.name} is read for {format_epochs(source.epochs)}. Past "
-                f"{_WORTHWHILE_EPOCHS}, repeats lose their worth: its last token teaches "
-                f"{format_percent(round(last, 3))} of what a fresh one would."
+                f"{name} is read for {format_epochs(epochs)}. Past {_WORTHWHILE_EPOCHS}, repeats "
+                "lose their worth: its last token teaches "
+                f"{format_percent(last) if last else 'under 0.1%'} of what a fresh one would."
             )
+    capped = budget.basis == "params_from_flops" and not (settings.epochs or settings.total_tokens)
+    if capped and budget.scaling and budget.scaling.verdict == "under-trained":
+        yield (
+            f"--max-epochs leaves {format_count(budget.tokens)} tokens to read, so spending all "
+            f"the compute takes an under-trained model of {format_count(budget.params)} "
+            "parameters. For the size that suits them, give --total-tokens in place of "
+            f"{settings.compute_flags[0]}."
+        )

@@ -91,6 +91,39 @@ def test_several_runs():
     assert estimate(BudgetSettings(**stored["settings"])) == budget
 
 
+def column(budget, name):
+    [table] = [table for table in budget.tables if table.title == "Several runs"]
+    return [row[table.columns.index(name)] for row in table.rows]
+
+
+def test_compared_runs_show_what_differs(llama):
+    served = estimate(params="13B", law="sardana", compare="serve-tokens=1T,2T")
+    assert column(served, "Cheapest") == ["8.323B on 966.9B", "6.969B on 1.248T"]
+    # At 4 epochs, 1B is worth 3.73B; the other 16B are 1.78 epochs of 9B, worth 15.83B.
+    mixed = estimate(source={"a": "1B", "b": "9B"}, total_tokens="20B", compare="max-epochs=2,4")
+    assert column(mixed, "Worth") == ["19.68B", "19.55B"]
+    layout = {"framework": "fsdp-compiled", "recompute": "none", "tp": 1, "pp": 1, "cp": 1}
+    batches = estimate(model=llama, context=8192, compare="micro-batch=1,2", **layout)
+    assert column(batches, "Peak") == ["52.2 GiB", "90.3 GiB"]
+
+
+def test_repeats_are_warned_of_in_continued_pretraining():
+    given = {"params": "7B", "trained_tokens": "2T", "tokens": "1B"}
+    assert warned(estimate(**given, epochs=200), "200 epochs. Past 4, repeats lose their worth")
+    assert not warned(estimate(**given, epochs=4), "repeats")
+
+
+def test_a_cap_that_forces_too_large_a_model_is_warned_of():
+    given = {"source": {"a": "1B", "b": "3B"}, "max_epochs": 4}
+    assert warned(estimate(**given, flops=9.6e21), "under-trained model of 100B parameters")
+    assert not warned(estimate(**given, total_tokens="16B"), "under-trained")
+
+
+def test_a_peak_without_activations_says_why(llama):
+    notes = [table.note for table in estimate(model=llama, context=8192, gpus=1).tables]
+    assert any("activations have been freed" in note for note in notes)
+
+
 def test_several_models(llama, config_of):
     budget = estimate(compare=f"model={llama},{config_of('Mistral-7B-v0.1')}", context=8192)
     assert [(r.params, r.fit) for r in budget.runs] == [
@@ -113,6 +146,11 @@ def test_several_models(llama, config_of):
         ({"params": "7B", "tokens_per_gpu_second": "1M"}, "not of the fleet"),
         ({"params": "7B", "tokens_per_gpu_second": 5000, "mfu": 0.3}, "each sets the speed"),
         ({"params": "7B", "trained_tokens": "1T", "serve_tokens": "1T"}, "cannot change its size"),
+        ({"tokens_per_gpu_second": 3000, "compare": "params=7B,13B"}, "with --compare params"),
+        (
+            {"params": "7B", "tokens_per_gpu_second": 3000, "compare": "accelerator=l4,b200"},
+            "with --compare accelerator",
+        ),
         ({"source": "corpus=1B"}, "names the run's own corpus"),
     ],
 )
