@@ -10,6 +10,21 @@ _COMPARED_CHARACTERS = 2**12
 _SHARE_LEFT_BY_SYMBOLS = 0.6
 _FEW_SHINGLES = 16
 _BYTES_FOR_MANY_SHINGLES = 200
+_LONGER_BY = 9
+_TIMES_MORE_SHINGLES = 2.5
+_SHARE_LEFT_BY_LONGER = 0.1
+
+
+def _alike_by_chance(removed: str, kept: str, settings: DedupSettings) -> bool:
+    """Texts of a small alphabet, such as DNA, each have most of the few shingles that there are."""
+    shared, either = overlap(removed, kept, settings.ngram, settings.unit)
+    if either <= _FEW_SHINGLES and len(removed) >= _BYTES_FOR_MANY_SHINGLES:
+        return True
+    still, all_told = overlap(removed, kept, settings.ngram + _LONGER_BY, settings.unit)
+    return (
+        all_told > _TIMES_MORE_SHINGLES * either
+        and still * either < _SHARE_LEFT_BY_LONGER * shared * all_told
+    )
 
 
 def doubts(pairs: Sequence[tuple[str, str]], settings: DedupSettings) -> list[str]:
@@ -17,9 +32,9 @@ def doubts(pairs: Sequence[tuple[str, str]], settings: DedupSettings) -> list[st
     in_symbols = repetitive = 0
     for texts in pairs:
         removed, kept = (text[:_COMPARED_CHARACTERS] for text in texts)
-        shared, either = overlap(removed, kept, settings.ngram, settings.unit)
-        repetitive += either <= _FEW_SHINGLES and len(removed) >= _BYTES_FOR_MANY_SHINGLES
+        repetitive += _alike_by_chance(removed, kept, settings)
         if settings.unit == "words":
+            shared, either = overlap(removed, kept, settings.ngram, "words")
             still, all_told = overlap(removed, kept, settings.ngram, "symbols")
             in_symbols += still * either < _SHARE_LEFT_BY_SYMBOLS * shared * all_told
     sample = f"of {len(pairs)} sampled near duplicates"

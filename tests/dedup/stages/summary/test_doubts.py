@@ -23,6 +23,14 @@ def test_rows_made_of_two_words(tmp_path):
     assert run(tmp_path, ngram=20).documents.kept == 30
 
 
+def test_rows_made_of_four_letters(tmp_path):
+    chance = random.Random(0)
+    write_texts(tmp_path, ["".join(chance.choices("ACGT", k=150)) for _ in range(30)])
+    [warning] = run(tmp_path, unit="characters").warnings
+    assert "--ngram" in warning
+    assert run(tmp_path, unit="characters", ngram=12).documents.kept == 30
+
+
 def test_prose_gets_no_warning_though_its_punctuation_differs(tmp_path):
     sentences = [[prose(20, 10 * page + n) for n in range(4)] for page in range(10)]
     texts = [mark.join(page) for page in sentences for mark in (". ", "; ")]
