@@ -10,7 +10,7 @@ from sixnd.dedup.storage.folder import Folder
 from sixnd.dedup.storage.output import CARD, PAGE, REPORT
 from sixnd.dedup.storage.places import absolute, child, is_remote, without_query
 
-__all__ = ["CARD", "PAGE", "REPORT", "read_report", "same_place", "without_query", "write_file"]
+__all__ = ["CARD", "PAGE", "REPORT", "lies_in", "read_report", "without_query", "write_file"]
 
 
 def read_report(location: str) -> bytes | None:
@@ -47,6 +47,9 @@ def write_file(location: str, content: bytes) -> None:
     try:
         if is_remote(url):
             remote.ask(url, lambda store, path: store.pipe_file(path, content))
+        elif url.endswith(f"/{PAGE}") and os.path.isfile(url):
+            # In one step, and not through a link: a snapshot or a DVC cache may share the file.
+            Folder(os.path.dirname(url)).write(PAGE, content, beside=True)
         else:
             with open(url, "wb") as file:
                 file.write(content)
@@ -58,5 +61,6 @@ def _cause(url: str, error: Exception) -> str:
     return getattr(error, "strerror", None) or remote.describe(url, error)
 
 
-def same_place(one: str, other: str) -> bool:
-    return Folder.at(one) == Folder.at(other)
+def lies_in(location: str, place: str) -> bool:
+    """Whether a location is a place or is below it, under any of their names."""
+    return Folder.at(place).holds(Folder.at(location).url)

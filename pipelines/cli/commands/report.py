@@ -6,7 +6,7 @@ import typer
 
 from sixnd.budget import BudgetSettings
 from sixnd.dedup.errors import DedupError
-from sixnd.dedup.tools.outputs import CARD, PAGE, same_place, write_file
+from sixnd.dedup.tools.outputs import CARD, PAGE, lies_in, write_file
 from sixnd.pipelines.cli import terminal
 from sixnd.pipelines.cli.options import Given, Json, Options, settings_options
 from sixnd.pipelines.errors import PipelineError
@@ -78,8 +78,9 @@ def _takes_markdown(out: str, folder: str, as_markdown: bool) -> bool:
         raise PipelineError(f"--out {out}: name an .html or .md file; --json prints the JSON")
     if as_markdown and not is_markdown:
         raise PipelineError(f"--out {out}: name an .md file, or drop --markdown")
-    if same_place(out, f"{folder.rstrip('/')}/{CARD}"):
-        raise PipelineError(f"--out {out}: that is the run's dataset card; name another file")
+    for name, what in {CARD: "the run's dataset card", "data": "among the survivors"}.items():
+        if lies_in(out, f"{folder.rstrip('/')}/{name}"):
+            raise PipelineError(f"--out {out}: that is {what}; name another file")
     return is_markdown
 
 

@@ -78,6 +78,16 @@ def test_a_run_without_excerpts_stores_none(finished):
         assert "w0 w1" not in (out / name).read_text("utf-8")
 
 
+@pytest.mark.parametrize("link", ["hardlink_to", "symlink_to"])
+def test_a_snapshot_that_shares_the_page_keeps_its_own(sixnd, alone, tmp_path, link):
+    (tmp_path / "snapshot.html").write_text("earlier")
+    getattr(alone / "report.html", link)(tmp_path / "snapshot.html")
+    assert sixnd("report", alone)[0] == 0
+    assert (tmp_path / "snapshot.html").read_text() == "earlier"
+    assert b"D = 125" in (alone / "report.html").read_bytes()
+    assert names(alone) == ["report.html", "report.json"]
+
+
 def test_the_folder_may_be_a_url(sixnd, alone):
     store = fsspec.filesystem("memory")
     store.pipe_file("/redrawn/report.json", (alone / "report.json").read_bytes())
@@ -110,6 +120,7 @@ def test_a_new_option_displaces_the_stored_ones_that_would_contradict_it(small, 
         (["--out", "{}/report.json"], "name an .html or .md file"),
         (["--out", "{}/part-0.parquet"], "name an .html or .md file"),
         (["--out", "{}/./README.md"], "the run's dataset card"),
+        (["--out", "{}/data/index.html"], "among the survivors"),
         (["--out", "{}/report.html", "--markdown"], "name an .md file"),
     ],
 )
