@@ -1,7 +1,7 @@
 """The cores and memory that this process may use.
 
-psutil does not read cgroups, and Dask and loky read only the root of the tree, so miss the limit
-of a Slurm job or a systemd service.
+psutil does not read cgroups, and Dask reads memory limits only at the root of the tree, so misses
+that of a Slurm job or a systemd service.
 """
 
 import math

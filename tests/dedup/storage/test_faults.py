@@ -6,6 +6,8 @@ import tracemalloc
 import uuid
 
 import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import s3fs
 from fsspec.implementations.memory import MemoryFileSystem
@@ -156,3 +158,20 @@ def test_an_upload_holds_a_few_small_parts(s3):
         tracemalloc.stop()
     folder.remove(folder.names())
     assert 2**23 < peak < 64 * 2**20
+
+
+def test_parquet_on_s3_takes_about_a_request_a_row_group(s3, tmp_path, monkeypatch):
+    """The Hub allows 3,000 in five minutes. A request for each column would make over 180."""
+    texts = [os.urandom(500).hex() for _ in range(2000)]
+    table = pa.table({"text": texts} | {f"c{n}": range(2000) for n in range(8)})
+    pq.write_table(table, tmp_path / "a.parquet", row_group_size=100)
+    Folder(f"{s3}/requests").write("a.parquet", (tmp_path / "a.parquet").read_bytes())
+    requests, call = [], s3fs.S3FileSystem._call_s3
+
+    def counted(store, method, *args, **kwargs):
+        requests.append(method)
+        return call(store, method, *args, **kwargs)
+
+    monkeypatch.setattr(s3fs.S3FileSystem, "_call_s3", counted)
+    assert run(f"{s3}/requests/a.parquet", tmp_path / "out").documents.kept == 2000
+    assert 0 < requests.count("get_object") <= len(requests) <= 40

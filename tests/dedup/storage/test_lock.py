@@ -81,3 +81,19 @@ def test_a_run_whose_beat_stalled_until_another_took_over_stops(tmp_path, monkey
     assert [str(loss) for loss in losses] == [
         f"this run stalled, and another took over {folder.url}"
     ]
+
+
+def test_a_run_that_lost_its_lease_commits_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(lock, "HEARTBEAT_SECONDS", 600)  # no beat writes the lease again
+    out, work = Folder(f"memory://{tmp_path.name}/out"), tmp_path / "work"
+    run(write_texts(tmp_path / "old", ["a"]), out.url, work_dir=work)
+    before = {name: out.read(name) for name in out.names()}
+
+    class TakenOver(Progress):
+        def advance(self, stage, done, total):
+            if (stage, done) == ("write", total):
+                (out / lock.LOCKS).remove((out / lock.LOCKS).names())
+
+    with pytest.raises(StorageError, match="another took over"):
+        run(write_texts(tmp_path / "new", ["b", "c"]), out.url, work_dir=work, progress=TakenOver())
+    assert {name: out.read(name) for name in before} == before

@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from sixnd.dedup import DedupSettings, Progress
@@ -15,6 +16,7 @@ from sixnd.dedup.work.arena import _mapped_bytes, arena
 from sixnd.dedup.work.session import session
 from sixnd.dedup.work.shuffle import streaming
 from sixnd.dedup.work.task import Task, Work
+from tests.dedup.harness import run
 
 GB = 10**9
 V1 = "5:cpu,cpuacct:/docker/abc\n4:memory:/docker/abc\n0::/\n"
@@ -77,3 +79,13 @@ def test_an_arena_lets_go_of_the_pages_that_it_has_touched(tmp_path):
             time.sleep(0.01)
         assert _mapped_bytes() - before <= 2**24
         assert values.sum() == 2**14
+
+
+@pytest.mark.parametrize(("limit", "told"), [("420MB", True), ("2GB", False)])
+def test_a_run_says_which_page_keeps_it_from_its_limit(tmp_path, limit, told):
+    images = pa.table({"text": ["a"] * 36, "image": [bytes(10**6)] * 36})
+    pq.write_table(images, tmp_path / "a.parquet", use_dictionary=False, compression="zstd")
+    notes, progress = [], Progress()
+    progress.note = notes.append
+    run(tmp_path / "a.parquet", tmp_path / "out", memory_limit=limit, progress=progress)
+    assert any("a.parquet has a page of 36,000," in note for note in notes) == told
