@@ -1,7 +1,6 @@
 """allenai/decon at its defaults, given each benchmark's questions and answers.
 
-Needs Python 3.12, and `decontaminate`, which is a third party's build of it. decon reads only JSON
-Lines, so each shard is converted on the way in.
+Needs Python 3.12, and `decontaminate`, which is a third party's build of it.
 """
 
 import gzip
@@ -14,16 +13,9 @@ from pathlib import Path
 
 import _common as common
 import numpy as np
-import orjson
 import pyarrow.parquet as pq
 import xxhash
-
-
-def to_lines(shard: Path, folder: Path) -> None:
-    texts = pq.ParquetFile(shard).read(["text"], use_threads=False)["text"].to_pylist()
-    rows = ({"id": str(number), "text": text} for number, text in enumerate(texts))
-    with open(folder / f"{shard.stem}.jsonl", "wb") as out:
-        out.writelines(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
+from _lines import to_lines
 
 
 def evals_of(folder: Path) -> Iterator[dict[str, object]]:

@@ -18,31 +18,32 @@ from sixnd.dedup.work.task import Task
 
 
 @kernel("uint16[] uint64[] int64[] uint64[]! uint64[]!")
-def _hash_lines(codes: Array, vocabulary: Array, counts: Array, high: Array, low: Array) -> None:
-    """The lines' codes lie end to end. `high` comes with a seed for each."""
+def _hash_lines(codes: Array, vocabulary: Array, counts: Array, keys: Array, checks: Array) -> None:
+    """The lines' codes lie end to end. `keys` comes with a seed for each."""
     at = 0
     for line in range(len(counts)):
-        chained, summed = high[line], np.uint64(0)
+        chained, summed = keys[line], np.uint64(0)
         for _ in range(counts[line]):
             word, at = take_word(codes, vocabulary, at)
             chained, summed = mix(chained ^ word, WORD_KEYS[0]), summed * SHINGLE_BASE + word
-        high[line], low[line] = chained, summed
+        keys[line], checks[line] = chained, summed
 
 
-def send_lines(task: Task, portion: Portion, partitions: int, plan: Plan) -> None:
+def send_lines(task: Task, portion: Portion, partitions: int) -> None:
     """A line weighs 1 where a document first has it, and 0 where that has it again."""
-    words, lines = portion.load_words(task), portion.load_lines(task)
-    high, ranks = (column[lines.rows] for column in portion.scopes_and_ranks(task))
-    low = np.empty_like(high)
-    _hash_lines(words.codes, words.vocabulary, words.counts, high, low)
-    _, copies = group(high, low + ranks.view(np.uint64), ranks, np.ones_like(ranks))
-    with sending(task, partitions, plan) as sender:
-        sender.send(lines.bounds[:-1], high, low, ranks, np.minimum(copies, 1))
+    lines = portion.load_lines(task)
+    keys, ranks = (column[lines.rows] for column in portion.scopes_and_ranks(task))
+    checks = np.empty_like(keys)
+    _hash_lines(*portion.load_words(task), np.diff(lines.bounds), keys, checks)
+    in_row = keys + ranks.view(np.uint64)
+    _, copies, _ = group(in_row, checks, ranks, np.ones(len(keys), np.int32))
+    with sending(task, partitions) as sender:
+        sender.send(lines.bounds[:-1], keys, checks, ranks, (copies > 0).astype(np.int32))
 
 
 def find_boilerplate(
     engine: Engine, portions: Sequence[Portion], most: int, plan: Plan
 ) -> list[Firsts]:
     count = plan.partitions(sum(portion.lines for portion in portions) * ITEM_BYTES)
-    sent = engine.run("cuts: boilerplate", send_lines, portions, count, plan)
+    sent = engine.run("cuts: boilerplate", send_lines, portions, count)
     return find_firsts(engine, "cuts: boilerplate", portions, sent, count, most, plan)[0]

@@ -1,7 +1,8 @@
 """Finds, for each item that many others equal, the first of them. An item starts at a word.
 
-Anchors, windows and lines all go this way. A portion sends each distinct key once for every few
-hundred thousand items, so that a passage with a million copies makes no partition large.
+Runs, windows and lines all go this way. Items are equal if two hashes are: they meet by their key,
+and must then agree in their check. A portion sends each distinct key once for every few hundred
+thousand items, so that a passage with a million copies makes no partition large.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sixnd.dedup.kernels.arrays import Array, pooled, record_batch
+from sixnd.dedup.kernels.arrays import Array, from_numpy, pooled, record_batch
 from sixnd.dedup.kernels.intrinsics import mix, prefetch
 from sixnd.dedup.kernels.jit import helper, kernel
 from sixnd.dedup.stages.passages.lines import Portion
@@ -21,7 +22,8 @@ from sixnd.dedup.work.plan import Plan
 from sixnd.dedup.work.shuffle import Shuffle, read_partition, shuffling, vectors
 from sixnd.dedup.work.task import Done, Facts, Stored, Task
 
-NONE = -1  # in place of a first's address
+# In place of a first's address: the item is too rare, or items with its key are not all equal.
+NONE, MIXED = -1, -2
 
 ITEM_BYTES = 64  # of memory, while it is sent or matched
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)  # an arbitrary odd number
@@ -29,45 +31,45 @@ _AHEAD = 16
 
 
 @helper
-def _slot(high: Array, low: Array, item: int, slots: Array) -> int:
-    return np.int64(mix(high[item] + low[item], _SPREAD)) & (len(slots) - 1)  # type: ignore[return-value]
+def _slot(key: np.uint64, slots: Array) -> int:
+    return np.int64(mix(key, _SPREAD)) & (len(slots) - 1)  # type: ignore[return-value]
 
 
-@kernel("uint64[] uint64[] int64[] int64[] int32[]! int32[]! int64[]!")
+@kernel("uint64[] uint64[] int64[] int32[] int32[]! int32[]! int64[]! boolean[]!")
 def _group(
-    high: Array,
-    low: Array,
+    keys: Array,
+    checks: Array,
     ranks: Array,
     weights: Array,
     slots: Array,
     firsts: Array,
     totals: Array,
+    mixed: Array,
 ) -> None:
     """`slots` is an empty hash table, whose length is a power of two. A slot gets its key's best
     item so far, and `firsts` holds each item's slot until all have been seen."""
-    for item in range(len(high)):
-        prefetch(slots, _slot(high, low, min(item + _AHEAD, len(high) - 1), slots))
-        slot = _slot(high, low, item, slots)
-        best = slots[slot]
-        while best != NONE and (high[best] != high[item] or low[best] != low[item]):
+    for item in range(len(keys)):
+        prefetch(slots, _slot(keys[min(item + _AHEAD, len(keys) - 1)], slots))
+        slot = _slot(keys[item], slots)
+        while slots[slot] != NONE and keys[slots[slot]] != keys[item]:
             slot = (slot + 1) & (len(slots) - 1)
-            best = slots[slot]
-        if best == NONE or ranks[item] < ranks[best]:
+        if slots[slot] == NONE or ranks[item] < ranks[slots[slot]]:
             slots[slot] = item
-        firsts[item], totals[item] = slot, 0
-    for item in range(len(high)):
-        firsts[item] = slots[firsts[item]]
-        totals[firsts[item]] += weights[item]
+        firsts[item], totals[item], mixed[item] = slot, 0, False
+    for item in range(len(keys)):
+        first = firsts[item] = slots[firsts[item]]
+        totals[first] += weights[item]
+        mixed[first] |= (checks[item] != checks[first]) | (checks[item] == 0)
 
 
-def group(high: Array, low: Array, ranks: Array, weights: Array) -> tuple[Array, Array]:
+def group(keys: Array, checks: Array, ranks: Array, weights: Array) -> tuple[Array, Array, Array]:
     """For each item the best-ranked with its key, and of those the earliest. For each such first,
-    the sum of the weights; 0 for the others."""
-    slots = pooled(1 << (2 * len(high)).bit_length(), np.int32)
+    the sum of the weights, and whether the checks differ or one is 0; 0 for the others."""
+    slots = pooled(1 << (2 * len(keys)).bit_length(), np.int32)
     slots.fill(NONE)
-    firsts, totals = pooled(len(high), np.int32), pooled(len(high), np.int64)
-    _group(high, low, ranks, weights, slots, firsts, totals)
-    return firsts, totals
+    firsts, totals, mixed = (pooled(len(keys), kind) for kind in (np.int32, np.int64, np.bool_))
+    _group(keys, checks, ranks, weights, slots, firsts, totals, mixed)
+    return firsts, totals, mixed
 
 
 @dataclass(frozen=True)
@@ -77,25 +79,30 @@ class Sender:
     partitions: int
 
     def send(
-        self, places: Array, high: Array, low: Array, ranks: Array, weights: Array | None = None
+        self, places: Array, keys: Array, checks: Array, ranks: Array, weights: Array | None = None
     ) -> None:
-        """`places` are words of the portion, and rise from call to call. A key is in two halves."""
-        weights = np.ones(len(places), np.int64) if weights is None else weights
-        firsts, totals = group(high, low, ranks, weights)
-        places, is_first = places.astype(np.int32), firsts == np.arange(len(firsts))
+        """`places` are words of the portion, and rise from call to call."""
+        weights = np.ones(len(places), np.int32) if weights is None else weights
+        checks, places = checks | np.uint64(1), places.astype(np.int32)
+        firsts, totals, mixed = group(keys, checks, ranks, weights)
+        checks[mixed] = 0
+        is_first = firsts == np.arange(len(firsts), dtype=np.int32)
         copies, sent = np.flatnonzero(~is_first), np.flatnonzero(is_first)
         self.nearby.put(0, record_batch({"copy": places[copies], "first": places[firsts[copies]]}))
-        columns = {"high": high, "low": low, "rank": ranks, "weight": totals, "row": places}
-        columns = {name: values[sent] for name, values in columns.items()}
-        self.keys.scatter(partition_of(columns["high"], self.partitions), columns)
+
+        # NumPy sorts small numbers by radix, and this way each column is gathered only once.
+        theirs = partition_of(keys[sent], self.partitions).astype(
+            np.min_scalar_type(self.partitions)
+        )
+        order = np.argsort(theirs, kind="stable")
+        columns = {"key": keys, "check": checks, "rank": ranks, "row": places}
+        batch = record_batch(columns | {"weight": totals.astype(np.int32)})
+        self.keys.put_sorted(theirs[order], batch.take(from_numpy(sent[order])))
 
 
 @contextmanager
-def sending(task: Task, partitions: int, plan: Plan) -> Iterator[Sender]:
-    with (
-        shuffling(task, "keys", plan.block_bytes // 2) as keys,
-        shuffling(task, "nearby") as nearby,
-    ):
+def sending(task: Task, partitions: int) -> Iterator[Sender]:
+    with shuffling(task, "keys") as keys, shuffling(task, "nearby") as nearby:
         yield Sender(keys, nearby, partitions)
 
 
@@ -107,7 +114,7 @@ class Firsts:
     replies: Partition
 
     def read(self, task: Task, portion: Portion) -> Array:
-        """For each word, the address of the first of the item that starts there, or NONE."""
+        """For each word, the address of the first of the item that starts there, if any."""
         firsts = pooled(portion.words, np.int64)
         firsts.fill(NONE)
         for batch in self.replies.read(task):
@@ -122,13 +129,14 @@ class Firsts:
 def match_keys(task: Task, keys: Partition, most: int, starts: Array) -> Facts:
     with shuffling(task, "replies") as shuffle:
         if not (items := keys.whole(task)):
-            return {"weight": 0}
-        firsts, totals = group(*vectors(items, "high", "low", "rank", "weight"))
+            return {"mixed": 0}
+        firsts, totals, mixed = group(*vectors(items, "key", "check", "rank", "weight"))
         [addresses], common = vectors(items, "position"), np.flatnonzero(totals[firsts] > most)
-        replies = {"address": addresses[common], "first": addresses[firsts[common]]}
+        theirs = np.where(mixed, MIXED, addresses)[firsts[common]]
+        replies = {"address": addresses[common], "first": theirs}
         sizes = np.diff(np.searchsorted(replies["address"], starts), append=len(common))
         shuffle.put_sorted(np.arange(len(starts)).repeat(sizes), record_batch(replies))
-    return {"weight": int(totals[totals > most].sum())}
+    return {"mixed": int(totals[mixed].sum())}
 
 
 def find_firsts(
@@ -141,10 +149,10 @@ def find_firsts(
     plan: Plan,
 ) -> tuple[list[Firsts], int]:
     """Match what each portion sent. Only keys whose weights add up to more than `most` have a
-    first, and their weight in all is returned too."""
+    first. Also return the weight of the items that are MIXED."""
     starts = [portion.start for portion in portions]
     keys = exchange(engine, stage, files(sent, "keys"), partitions, plan, starts)
     matched = engine.run(f"{stage}: match", match_keys, keys, most, np.array(starts, np.int64))
     replies = exchange(engine, stage, files(matched, "replies"), len(portions), plan)
-    weight = sum(done.facts["weight"] for done in matched)
+    weight = sum(done.facts["mixed"] for done in matched)
     return [*map(Firsts, files(sent, "nearby"), replies)], weight

@@ -4,7 +4,7 @@ Every word of the survivors has an address: its number among them, in corpus ord
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from sixnd.dedup.stages.dropped import Dropped, within
 from sixnd.dedup.stages.exact.ranks import Ranks, ranks_of
 from sixnd.dedup.stages.scan.blocks import Block, RowRange, Scanned
 from sixnd.dedup.stages.scan.rows import read_units, reading, warm_rows
-from sixnd.dedup.text.codes import Words
 from sixnd.dedup.text.split import split
 from sixnd.dedup.text.texts import Texts
 from sixnd.dedup.work.engine import Engine
@@ -49,17 +48,21 @@ class Portion:
     start: int  # the address of its first word
     words: int
     lines: int
-    words_file: Stored  # `Words`, with a line for a text
+    codes_file: Stored
+    vocabulary_file: Stored
     lines_file: Stored
     rows_file: Stored  # the `scope` and `rank` of each row of the block
 
-    def load_words(self, task: Task) -> Words:
-        return Words.of_row(load(task, self.words_file))
+    def load_words(self, task: Task) -> tuple[Array, Array]:
+        """The `codes` and `vocabulary` of `Words`, for all its words end to end."""
+        [codes] = vectors(load(task, self.codes_file), "code")
+        # A copy brings the vocabulary to the cache sooner than looking words up would.
+        return codes, vectors(load(task, self.vocabulary_file), "hash")[0].copy()
 
     def load_lines(self, task: Task) -> Lines:
         *places, stops = vectors(load(task, self.lines_file), "row", "start", "end", "stop")
         rows, starts, ends = places
-        return Lines(rows, starts, ends, np.append(0, stops))
+        return Lines(rows, starts, ends, np.append(np.int64(0), stops))
 
     def scopes_and_ranks(self, task: Task) -> list[Array]:
         return vectors(load(task, self.rows_file), "scope", "rank")
@@ -111,12 +114,13 @@ def _save_portion(task: Task, label: str, texts: Texts, rows: Array, lines: int)
     sizes = (ends - starts).astype(np.int64)
     words = split(Texts(texts.addresses.repeat(counts) + starts, sizes, texts.owners))
     worded = np.flatnonzero(words.counts)
-    bounds = np.append(words.bounds[worded], words.bounds[-1])
-    words = replace(words, bounds=bounds, counts=words.counts[worded])
-    save(task, f"words-{label}", words.as_row())
+    save(task, f"codes-{label}", {"code": words.codes})
+    save(task, f"vocabulary-{label}", {"hash": words.vocabulary})
     places = {"row": rows.astype(np.int32).repeat(counts), "start": starts, "end": ends}
     columns = {name: values[worded] for name, values in places.items()}
-    save(task, f"lines-{label}", columns | {"stop": np.cumsum(words.counts)})
+    save(
+        task, f"lines-{label}", columns | {"stop": np.cumsum(words.counts[worded], dtype=np.int32)}
+    )
     return [int(words.counts.sum()), len(worded)]
 
 
@@ -179,7 +183,8 @@ def find_lines(
     address = 0
     for done in engine.run_warming("cuts: lines", warm, split_survivors, items, plan):
         for label, (block, words, lines) in enumerate(done.facts["portions"]):
-            files = (done.files[n] for n in (f"words-{label}", f"lines-{label}", f"rows-{block}"))
+            files = [done.files[f"{name}-{label}"] for name in ("codes", "vocabulary", "lines")]
+            files.append(done.files[f"rows-{block}"])
             if words:
                 portions.append(Portion(len(portions), block, address, words, lines, *files))
             address += words

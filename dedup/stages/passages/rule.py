@@ -10,6 +10,7 @@ from sixnd.dedup.kernels.arrays import Array, from_numpy
 from sixnd.dedup.kernels.jit import kernel
 from sixnd.dedup.stages.passages.firsts import NONE, Firsts
 from sixnd.dedup.stages.passages.lines import Lines, Portion
+from sixnd.dedup.stages.passages.windows import Windows
 from sixnd.dedup.stages.summary.totals import Sums, merge
 from sixnd.dedup.work.shuffle import save, shuffling, vectors
 from sixnd.dedup.work.task import Facts, Task
@@ -32,7 +33,7 @@ def _cover(
             first = firsts[np.uint64(word)]
             if first == start + word:
                 witness = word
-            elif first != NONE:
+            elif first >= 0:
                 repeat = word
             covered &= word < repeat + window
             if word == bounds[line] and covered:
@@ -67,7 +68,7 @@ def _repeats(lines: Lines, cut: Array, sources: Array, cuts: dict[str, Array]) -
 
 def decide(
     task: Task,
-    item: tuple[Portion, Firsts | None, Firsts | None],
+    item: tuple[Portion, Windows | None, Firsts | None],
     window: int,
     starts: Array,
     blocks: Array,
@@ -81,7 +82,7 @@ def decide(
         firsts = windows.read(task, portion)
         _cover(firsts, portion.start, lines.bounds, window, sources[PASSAGE], protected)
     if boilerplate:
-        sources[BOILERPLATE] = boilerplate.read(task, portion)[lines.bounds[:-1]]
+        sources[BOILERPLATE] = np.maximum(boilerplate.read(task, portion)[lines.bounds[:-1]], NONE)
         protected |= sources[BOILERPLATE] == portion.start + lines.bounds[:-1]
     cut = (sources != NONE).any(axis=0) & ~protected
     cuts = _cuts(lines, cut, sources)

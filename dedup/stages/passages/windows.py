@@ -1,19 +1,21 @@
 """Finds the windows of words that occur more than once, while shuffling few of the others.
 
 A window's anchor is the shingle in it with the smallest hash, and equal windows have equal anchors.
-Consecutive windows mostly share one, and make a run. So the anchors are matched first, one for each
-run, and then only the windows of the runs whose anchor occurs again.
+Consecutive windows mostly share one, and make a run. So runs are matched first, by anchor. A run
+that is alone has no repeat, and runs with the same words repeat one another window for window.
+Only where runs share an anchor and differ, as at the ends of a passage, are their windows matched.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from sixnd.dedup.kernels.arrays import Array, pooled, record_batch
+from sixnd.dedup.kernels.arrays import Array, from_numpy, pooled, record_batch
 from sixnd.dedup.kernels.jit import kernel
-from sixnd.dedup.stages.passages.firsts import ITEM_BYTES, NONE, Firsts, find_firsts, sending
+from sixnd.dedup.stages.passages.firsts import ITEM_BYTES, MIXED, Firsts, find_firsts, sending
 from sixnd.dedup.stages.passages.lines import Lines, Portion, chunks
-from sixnd.dedup.text.shingles import PACKED, Packed, Shingles, shingle, sum_words
+from sixnd.dedup.text.shingles import PACKED, SHINGLE_BASE, Packed, Shingles, shingle, sum_words
 from sixnd.dedup.work.engine import Engine, files
 from sixnd.dedup.work.plan import Plan
 from sixnd.dedup.work.shuffle import read_partition, shuffling, vectors
@@ -34,8 +36,8 @@ def _sum(packed: Packed) -> None:
 
 def _shingles(task: Task, portion: Portion, ngram: int) -> Packed:
     """The portion as one text, so that `shingle` hashes the words from any place on."""
-    words, extent = portion.load_words(task), np.array([0, portion.words])
-    packed = Shingles(words.codes, words.vocabulary.copy(), extent[:1], extent[1:], ngram).packed
+    start, count = np.array([[0], [portion.words]])
+    packed = Shingles(*portion.load_words(task), start, count, ngram).packed
     _sum(packed)
     return packed
 
@@ -91,50 +93,82 @@ def _stretches(lines: Lines, window: int, most: int) -> tuple[Array, Array, Arra
     return rows, starts + before, np.minimum(counts - before, most)
 
 
-def send_anchors(task: Task, portion: Portion, window: int, partitions: int, plan: Plan) -> None:
+def send_runs(task: Task, portion: Portion, window: int, partitions: int, plan: Plan) -> None:
     most, (scopes, ranks) = plan.block_bytes // ITEM_BYTES, portion.scopes_and_ranks(task)
     rows, starts, counts = _stretches(portion.load_lines(task), window, most)
     packed = _shingles(task, portion, _anchor_words(window))
     choices = window - packed.ngram + 1
-    with sending(task, partitions, plan) as sender, shuffling(task, "runs") as runs:
+    powers = np.cumprod(np.full(window + choices, SHINGLE_BASE))
+    with sending(task, partitions) as sender, shuffling(task, "runs") as runs:
         for some in chunks(counts, most):
             room = [pooled(most, dtype) for dtype in (np.int64, np.int64, np.uint64)]
             found = _find_runs(packed, choices, starts[some], counts[some], *room)
             places, sizes, anchors = (each[:found] for each in room)
             theirs = rows[np.searchsorted(starts, places, "right") - 1]
             anchors ^= scopes[theirs]
-            sender.send(places, anchors, anchors * np.uint64(0), ranks[theirs])
+            lengths = sizes + (window - 1)
+            hashes = packed.sums[places + lengths] - packed.sums[places] * powers[lengths - 1]
+            sender.send(places, anchors, hashes, ranks[theirs])
             columns = {"place": places, "size": sizes, "anchor": anchors, "row": theirs}
             runs.put(0, record_batch(columns))
 
 
 def send_windows(
-    task: Task, item: tuple[Portion, Stored, Firsts], window: int, partitions: int, plan: Plan
+    task: Task, item: tuple[Portion, Stored, Firsts], window: int, partitions: int
 ) -> None:
-    """The anchor is half of a window's key, so that only windows which share one can collide."""
-    portion, runs, anchors = item
-    again, (scopes, ranks) = anchors.read(task, portion) != NONE, portion.scopes_and_ranks(task)
+    """Send the windows of MIXED runs, and leave the runs that have a first as `settled`."""
+    portion, runs, matched = item
+    firsts, (scopes, ranks) = matched.read(task, portion), portion.scopes_and_ranks(task)
     packed = _shingles(task, portion, window)
-    with sending(task, partitions, plan) as sender:
+    with sending(task, partitions) as sender, shuffling(task, "settled") as settled:
         for batch in read_partition(task, [runs], 0):
-            columns = vectors(batch, "place", "size", "anchor", "row")
-            chosen = np.flatnonzero(again[columns[0]])
-            starts, sizes, low, rows = (column[chosen] for column in columns)
-            places = starts.repeat(sizes) + _counting_up(sizes)
-            high = packed.sums[window:][places] - packed.sums[places] * packed.shift
-            high ^= scopes[rows].repeat(sizes)
-            sender.send(places, high, low.repeat(sizes), ranks[rows].repeat(sizes))
+            starts, sizes, anchors, rows = vectors(batch, "place", "size", "anchor", "row")
+            theirs = firsts[starts]
+            columns = {"place": starts, "size": sizes, "first": theirs}
+            settled.put(0, record_batch(columns).filter(from_numpy(theirs >= 0)))
+
+            mixed = np.flatnonzero(theirs == MIXED)
+            sizes, rows = sizes[mixed], rows[mixed]
+            places = starts[mixed].repeat(sizes) + _counting_up(sizes)
+            keys = packed.sums[window:][places] - packed.sums[places] * packed.shift
+            keys ^= scopes[rows].repeat(sizes)
+            sender.send(places, keys, anchors[mixed].repeat(sizes), ranks[rows].repeat(sizes))
+
+
+@kernel("int64[] int64[] int64[] int64[]!")
+def _spread(places: Array, sizes: Array, theirs: Array, firsts: Array) -> None:
+    """Give each window of these runs the same window of the run's first."""
+    for run in range(len(places)):
+        for step in range(sizes[run]):
+            firsts[places[run] + step] = theirs[run] + step
+
+
+@dataclass(frozen=True)
+class Windows:
+    """A portion's windows that occur more than once."""
+
+    settled: Stored
+    matched: Firsts
+
+    def read(self, task: Task, portion: Portion) -> Array:
+        """For each word, the address of the witness of the window that starts there; else < 0."""
+        firsts = self.matched.read(task, portion)
+        for batch in read_partition(task, [self.settled], 0):
+            places, sizes, theirs = vectors(batch, "place", "size", "first")
+            _spread(places, sizes, theirs, firsts)
+        return firsts
 
 
 def find_windows(
     engine: Engine, portions: Sequence[Portion], window: int, plan: Plan
-) -> list[Firsts]:
+) -> list[Windows]:
     words = sum(portion.words for portion in portions)
     usual_run = (window - _anchor_words(window) + 2) // 2
     count = plan.partitions(words // usual_run * ITEM_BYTES)
-    sent = engine.run("cuts: anchors", send_anchors, portions, window, count, plan)
-    anchors, runs = find_firsts(engine, "cuts: anchors", portions, sent, count, 1, plan)
-    count = plan.partitions(min(runs * usual_run, words) * ITEM_BYTES)
-    items = list(zip(portions, files(sent, "runs"), anchors, strict=True))
-    sent = engine.run("cuts: windows", send_windows, items, window, count, plan)
-    return find_firsts(engine, "cuts: windows", portions, sent, count, 1, plan)[0]
+    sent = engine.run("cuts: runs", send_runs, portions, window, count, plan)
+    runs, mixed = find_firsts(engine, "cuts: runs", portions, sent, count, 1, plan)
+    count = plan.partitions(min(mixed * usual_run, words) * ITEM_BYTES)
+    items = list(zip(portions, files(sent, "runs"), runs, strict=True))
+    sent = engine.run("cuts: windows", send_windows, items, window, count)
+    windows, _ = find_firsts(engine, "cuts: windows", portions, sent, count, 1, plan)
+    return [*map(Windows, files(sent, "settled"), windows)]

@@ -52,8 +52,8 @@ def exercise(folder):
         run(source, bucket_limit=2, keep="longest")
         run(source, bucket_limit=2, transitive=True)
     run(source, threshold=0.7, block_bytes=2**12)  # one component fills several blocks
-    if "passages" in dedup.DedupSettings.model_fields:
-        run(source, folder / "cut", passages=10, boilerplate=2)
+    quotes = [f"é {prose(30, 3)}", *(f"{prose(9, n)}\n{prose(30, 3)}\nHome" for n in range(4, 9))]
+    run(write_texts(folder / "quotes", [*texts, *quotes]), passages=10, boilerplate=2)
     (folder / "array.json").write_text(json.dumps(rows))
     run(folder / "array.json")
     pages = [{"id": "", "text": text} for n in range(40) for text in (prose(2000, n % 30), None)]
