@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from sixnd.budget import BudgetSettings
-from sixnd.budget.conflicts import LAYOUT_SETTINGS
+from sixnd.budget.conflicts import LAYOUT_SETTINGS, SPEED_SETTINGS
 from sixnd.dedup.settings import PRESETS, DedupSettings
 from sixnd.keywords import Settings, describe_invalid, flag_name
 from sixnd.pipelines.config_file import ConfigFile, read_config_file
@@ -27,7 +27,6 @@ _DISPLACES = {
     "tokens_per_gpu_second": ("mfu",),
     "epochs": ("total_tokens",),
     "total_tokens": ("epochs",),
-    "source": ("weight",),
     "weight": ("max_epochs",),
     "max_epochs": ("weight",),
     **dict.fromkeys(_COMPUTE, _COMPUTE),
@@ -55,6 +54,10 @@ def overridden(stored: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str,
         displaced.add("context")  # the model was what sized its attention
     if "params" in given:
         displaced.update(LAYOUT_SETTINGS)  # a layout needs a model's shape
+    if given.keys() & {*SPEED_SETTINGS}:
+        displaced.add("tokens_per_gpu_second")
+    if "source" in given and stored.get("source"):
+        displaced.add("weight")  # they were shares of other sources
     return {name: value for name, value in stored.items() if name not in displaced} | dict(given)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sixnd.budget import BudgetSettings
+from sixnd.budget.pairs import parse_pairs, split_pairs, split_values
 from sixnd.dedup.settings import WORDS, DedupSettings
 from sixnd.pipelines.errors import PipelineError
 from sixnd.pipelines.pricing import sources_from
@@ -120,11 +121,22 @@ def _mistyped(name: str, value: Any) -> str | None:
 def _resolved(name: str, value: Any, base: Path) -> Any:
     if name == "source":
         return sources_from(base, value)
+    if name == "compare":
+        return _compared_from(base, value)
     if name in _LISTS:
         return [_from(base, path) for path in (value if isinstance(value, list) else [value])]
     if name in _PATHS or (name in _PATHS_OR_NAMES and _is_path(name, value, base)):
         return _from(base, value)
     return [value] if name == "sweep" and isinstance(value, int | float) else value
+
+
+def _compared_from(base: Path, value: Any) -> Any:
+    try:
+        compared: dict[str, Any] = split_pairs(parse_pairs(value))
+        models = split_values(compared["model"])
+    except (KeyError, ValueError):
+        return value  # it names no model, or the settings will say what is wrong with it
+    return compared | {"model": [_resolved("model", model, base) for model in models]}
 
 
 def _is_path(name: str, value: Any, base: Path) -> bool:

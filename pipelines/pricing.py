@@ -9,12 +9,13 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from sixnd.budget import Budget, BudgetError, BudgetSettings, estimate
+from sixnd.budget import Budget, BudgetError, BudgetSettings, check, estimate
 from sixnd.budget.architectures import Model
 from sixnd.budget.conflicts import LAYOUT_SETTINGS
 from sixnd.budget.mixture import CORPUS
 from sixnd.budget.models import load_model
 from sixnd.budget.pairs import count_or_path, parse_pairs, split_pairs
+from sixnd.dedup.progress import Progress
 from sixnd.pipelines.errors import PipelineError
 from sixnd.pipelines.stored import REPORT_NAME, load_report
 
@@ -45,6 +46,17 @@ def count_sources(settings: BudgetSettings, beside: Report | None = None) -> Bud
     _check_tokenizers([*([(CORPUS, beside)] if beside else []), *reports.items()])
     sizes |= {name: report["dedup"]["tokens"]["kept"] for name, report in reports.items()}
     return settings.model_copy(update={"source": parse_pairs(sizes)})
+
+
+def check_run(settings: BudgetSettings, tokenizer: str, progress: Progress) -> None:
+    """Raise now what `price_report` would raise once a corpus has been counted by `tokenizer`."""
+    beside = None
+    if any(isinstance(size, str) for size in settings.sources.values()):
+        from sixnd.dedup.tools.counting import tokenizer_checksum
+
+        checksum = tokenizer_checksum(tokenizer, progress)
+        beside = {"run": {"settings": {"tokenizer": tokenizer}, "tokenizer_checksum": checksum}}
+    check(count_sources(settings, beside))
 
 
 def as_sources(paths: Sequence[str]) -> list[str]:

@@ -156,3 +156,9 @@ def count(
     return CountResult(
         documents, null, size, tokens, rows.shards, rows.warnings, held_out, rows.skipped
     )
+
+
+def tokenizer_checksum(name: str, progress: Progress) -> str | None:
+    """What a run that counts with this tokenizer will store in its report."""
+    tokenizer = load_tokenizer(name, progress)
+    return tokenizer.checksum if tokenizer else None

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from sixnd.budget import BudgetSettings, estimate
-from sixnd.pipelines.pricing import price_report
+from sixnd.budget import BudgetError, BudgetSettings, estimate
+from sixnd.dedup.progress import Progress
+from sixnd.pipelines.pricing import check_run, price_report
 from tests.budget.conftest import NEWER_MODELS
 
 
@@ -115,3 +116,35 @@ def test_a_model_stored_without_its_shape(finished):
     Path("m.json").unlink()
     budget = price_report(report, settings, same_model=True)
     assert (budget.params, budget.fit) == (7_241_732_096, None)
+
+
+def test_compared_models_are_found_from_the_config_files_folder(sixnd, finished):
+    Path("plans").mkdir()
+    for file, name in {"a": "Meta-Llama-3.1-8B", "b": "Mistral-7B-v0.1"}.items():
+        Path(f"plans/{file}.json").write_text(json.dumps(NEWER_MODELS[name]["config"]))
+    Path("plans/two.toml").write_text("compare.model = ['a.json', 'b.json']\n")
+    runs = sixnd("budget", "--config", "plans/two.toml", "--json").json["runs"]
+    assert [run["params"] for run in runs] == [8_030_261_248, 7_241_732_096]
+
+
+def test_a_files_weights_apply_to_reports_given_as_flags(sixnd, finished):
+    finished("a", 300)
+    finished("b", 100)
+    Path("shares.toml").write_text("weight.a = '50%'\n")
+    ended = sixnd("budget", "--config", "shares.toml", "--report", "a", "--report", "b", "--json")
+    assert [source["tokens"] for source in ended.json["sources"]] == [200, 200]
+
+
+def test_a_measured_speed_does_not_pass_to_another_model(sixnd, finished):
+    Path("timed.toml").write_text("params = '7B'\ntokens_per_gpu_second = 3000\n")
+    line = "budget", "--config", "timed.toml", "--json"
+    assert sixnd(*line, "--gpus", "2").json["tokens_per_second"] == pytest.approx(6000)
+    assert sixnd(*line, "--params", "30B").json["mfu"] == 0.4
+
+
+def test_a_sources_tokenizer_is_checked_without_the_corpus(finished, hub):
+    finished("other", 6, "words")
+    settings = BudgetSettings(source="x=other")
+    check_run(settings, "words", Progress())
+    with pytest.raises(BudgetError, match="corpus and x were counted with different tokenizers"):
+        check_run(settings, str(hub), Progress())
