@@ -67,9 +67,12 @@ class Partition:
         return pa.concat_batches(batches) if batches else None
 
 
-def regroup(task: Task, some: Partition, plan: Plan) -> None:
+def regroup(task: Task, some: Partition, narrow: bool, plan: Plan) -> None:
     with shuffling(task, "rows", plan.block_bytes) as shuffle:
         for partitions, rows, batch in some.stretches(task):
+            if narrow:
+                at = batch.schema.get_field_index("position")
+                batch = batch.set_column(at, "row", batch.column(at).cast(pa.int32()))
             shuffle.scatter(partitions.repeat(rows), batch)
 
 
@@ -94,19 +97,21 @@ def _regrouped(
     groups = [some.inputs[at : at + _FAN] for at in range(0, len(some.inputs), _FAN)]
     waves = math.ceil(sum(file.size for file, _ in some.inputs) / _WAVE_BYTES)
     step, left = max(len(groups) // waves, engine.workers.count), list[Stored]()
+    # While positions fit in 32 bits they stay a `row`, which takes a quarter off the band keys.
+    narrow = all(start is not None and start < 2**30 for _, start in some.inputs)
     thrifty = engine.thrifty and waves > 1
     last_use = {file.name: at // _FAN // step for at, (file, _) in enumerate(some.inputs)}
     for wave, at in enumerate(range(0, len(groups), step)):
         items = [_partition(each, group) for group in groups[at : at + step] for each in ranges]
         try:
-            left += files(engine.run(f"{stage}: regroup", regroup, items, plan), "rows")
+            left += files(engine.run(f"{stage}: regroup", regroup, items, narrow, plan), "rows")
         except FileNotFoundError as error:
             raise _GoneError(*error.args) from error
         for name in (name for name, last in last_use.items() if last == wave and thrifty):
             engine.work.scratch.write(name + GONE, b"1", beside=True)
             engine.work.scratch.delete(name)
     return [
-        _partition(each, [(file, None) for file in left[number :: len(ranges)]])
+        _partition(each, [(file, 0 if narrow else None) for file in left[number :: len(ranges)]])
         for number, each in enumerate(ranges)
     ]
 
