@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.dedup.harness import run
@@ -37,7 +37,6 @@ def compare(folder, rows, shards=1, block_bytes=None, **options):
     deadline=None,
     derandomize=True,
     suppress_health_check=list(HealthCheck),
-    phases=[Phase.generate],
 )
 @given(
     texts=st.lists(TEXTS | TEXTS.map(str.strip) | st.none(), min_size=2, max_size=9),
