@@ -30,12 +30,14 @@ def test_the_report_lists_the_repeats_and_can_leave_their_text_out(sixnd, cleane
     assert "&lt;b&gt;Notice" in page
     assert "cuts/" in Path("cleaned/README.md").read_text()
     for command in (
-        "report cleaned --no-excerpts",
-        "dedup shards --out cleaned --passages 50 --boilerplate 6 --no-excerpts",
+        "report cleaned --no-excerpts --out shared.html --json",
+        "dedup shards --out cleaned --passages 50 --boilerplate 6 --no-excerpts --json",
     ):
-        assert sixnd(*command.split()).status == 0
-        for name in ("report.html", "report.json"):
-            assert "Notice" not in Path("cleaned", name).read_text()
+        ended = sixnd(*command.split())
+        assert ended.json["dedup"]["findings"]["cuts"]["lines"][0]["copies"] == 8
+        assert "Notice" not in ended.out
+    for name in ("shared.html", "cleaned/report.html"):
+        assert "Notice" not in Path(name).read_text()
 
 
 def test_explain_marks_the_cuts_and_names_their_witnesses(sixnd, cleaned):

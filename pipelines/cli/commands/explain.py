@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sixnd.dedup.findings import Difference, Fragment, Row
-from sixnd.dedup.reasons import CUT, REASONS
+from sixnd.dedup.reasons import REASONS
 from sixnd.dedup.result import DedupResult
 from sixnd.dedup.tools.explaining import SHOWN_CUTS, Fate, Place, Tracer
 from sixnd.pipelines.cli import terminal
@@ -78,6 +78,8 @@ def command(
         raise PipelineError(
             f"{folder}: no {rows} has {id!r} in the column {settings.id_column or 'id'!r}; "
             f"{unseen} is named by --shard and --row"
+            + "; rows that could not be read are listed in skipped/"
+            * bool(result.documents.skipped)
         )
 
     if json:
@@ -136,7 +138,7 @@ def _facts(fate: Fate, result: DedupResult) -> list[tuple[str, str]]:
         if (more := len(fate.matches) - _LISTED_ITEMS) > 0:
             facts.append(("", f"and {more:,} more"))
         facts.append(("Tokens", f"{fate.tokens:,}"))
-    elif fate.fate == CUT.name:
+    elif fate.tokens is not None:
         facts = [("Tokens", f"{fate.tokens:,}")]
     else:
         facts = [("Twins", f"{counted(fate.absorbed, 'row')} removed in its favour")]
