@@ -28,6 +28,7 @@ from sixnd.dedup.work.task import Facts, Stored, Task
 # A longer text sends no bitmap, and stays with every row of its buckets.
 _MOST_SHINGLES = 2**13
 _PROBE_BYTES = 40  # besides the bitmap, which has up to a byte for each shingle
+_MOST_GROWTH = 6
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _ROWS_AT_ONCE = 2**15
 
@@ -154,8 +155,14 @@ def split_buckets(task: Task, probes: Partition, threshold: float, layout: Layou
 
 
 def _probe_bytes(pack: Pack) -> int:
-    bitmap_bytes = min(pack.shingles // pack.candidates, _MOST_SHINGLES // 8)
+    bitmap_bytes = min(pack.shingles // pack.candidates, _MOST_SHINGLES // 2)
     return pack.memberships * (_PROBE_BYTES + bitmap_bytes)
+
+
+def worth_splitting(pack: Pack, plan: Plan) -> bool:
+    """A long crowded row has both a long bitmap and many prefix buckets to send it to, which would
+    cost more than verifying its pack whole."""
+    return pack.size_bytes > max(plan.candidate_bytes, _probe_bytes(pack) // _MOST_GROWTH)
 
 
 def split_giants(

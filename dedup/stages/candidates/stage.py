@@ -7,7 +7,7 @@ import numpy as np
 
 from sixnd.dedup.stages.candidates.buckets import fill_buckets
 from sixnd.dedup.stages.candidates.components import Packing, pack, placed
-from sixnd.dedup.stages.candidates.giants import split_giants
+from sixnd.dedup.stages.candidates.giants import split_giants, worth_splitting
 from sixnd.dedup.stages.candidates.memberships import Memberships
 from sixnd.dedup.stages.candidates.prefixes import prefix_keys
 from sixnd.dedup.stages.candidates.terms import Terms
@@ -76,7 +76,7 @@ def find_candidates(
         prefixes, _ = buckets(*prefix_keys(engine, scanned, memberships, counts, terms, plan))
         memberships = list(map(Memberships, ranges, bands, prefixes))
     packing = pack(engine, memberships, counts, layout, plan)
-    giants = [each for each in packing.packs if each.size_bytes > plan.candidate_bytes]
+    giants = [each for each in packing.packs if worth_splitting(each, plan)]
     if giants and terms.by_rule:
         memberships = split_giants(engine, scanned, memberships, packing, giants, terms, plan)
         packing = pack(engine, memberships, counts, layout, plan)

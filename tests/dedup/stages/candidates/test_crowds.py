@@ -106,6 +106,19 @@ def test_a_giant_component_is_broken_up_and_keeps_its_twins(tmp_path):
     assert "verify: giants" not in stages(result)
 
 
+def test_long_crowded_pages_do_not_send_a_bitmap_for_each_shingle(tmp_path):
+    pairs = [(a, b) for a in range(8) for b in range(a)]
+    write_texts(
+        tmp_path, [f"{prose(1500, 'top')} {prose(250, a)} {prose(250, b)}" for a, b in pairs]
+    )
+    with crowded_from(8):
+        result = run(tmp_path, bucket_limit=8, block_bytes=2**17)
+    assert result.documents.kept == 28
+    assert {"candidates: prefixes", "candidates: split"} & stages(result) == {
+        "candidates: prefixes"
+    }
+
+
 @pytest.mark.parametrize("block_bytes", [None, 2**15])
 def test_transitive_keeps_the_first_row_of_each_chain(tmp_path, block_bytes):
     rows = mixed_rows(250, seed=4)
