@@ -97,6 +97,8 @@ def _sketch_rows(
 
 
 def _tokens(task: Task, content: Content, wanted: Array, reader: Reader, recipe: Recipe) -> Array:
+    if content.tokens:
+        return vectors(load(task, content.tokens), "tokens")[0]
     if recipe.tokenizer:
         return recipe.tokenizer.count(reader.counted(content), wanted)
     if recipe.count_column:
@@ -148,7 +150,7 @@ def sketch(
         first = item[0][0]
         if first.words:
             engine.work.warm(first.words)
-        if tokenizer:
+        if tokenizer and not first.tokens:
             warm_rows(engine.work, first)
 
     results = engine.run_warming("sketch", warm, sketch_blocks, items, recipe, plan)

@@ -33,7 +33,7 @@ _READ_AHEAD = 64 + 16  # words are found 64 bytes at a time, and each is read 16
 # Arbitrary odd numbers. They are not UTF-8, so no word can cancel them.
 WORD_KEYS = np.uint64(0xC2B2AE3D27D4FF4F), np.uint64(0x9E3779B97F4AFE15)
 # Row n keeps the first n bytes of two 64-bit halves.
-_FIRST_BYTES = np.tril(np.full((17, 16), 0xFF, np.uint8), -1).view(np.uint64).ravel()
+FIRST_BYTES = np.tril(np.full((17, 16), 0xFF, np.uint8), -1).view(np.uint64).ravel()
 _CHARACTER_BYTES = np.repeat([1, 2, 3, 4], [0xC0, 0x20, 0x10, 0x10])  # by the first
 _ONE = np.uint64(1)
 
@@ -41,8 +41,8 @@ _ONE = np.uint64(1)
 @helper
 def _absorb(state: np.uint64, folded: Array, start: int, size: int) -> np.uint64:
     """Add up to 16 bytes to a hash."""
-    low = eight_bytes(folded, start) & _FIRST_BYTES[np.uint64(2 * size)]
-    high = eight_bytes(folded, start + 8) & _FIRST_BYTES[np.uint64(2 * size + 1)]
+    low = eight_bytes(folded, start) & FIRST_BYTES[np.uint64(2 * size)]
+    high = eight_bytes(folded, start + 8) & FIRST_BYTES[np.uint64(2 * size + 1)]
     return np.uint64(mix(low ^ WORD_KEYS[0], high ^ WORD_KEYS[1] ^ state))
 
 

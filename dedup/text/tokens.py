@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -22,26 +21,19 @@ from sixnd.dedup.kernels.arrays import Array, from_numpy
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.settings import WORDS
 from sixnd.dedup.storage.folder import Folder
+from sixnd.dedup.text.cut_points import SEPARATOR, cuts_of
 from sixnd.dedup.work.fingerprint import NOT_IN_KEY
 
-Counter = Callable[[list[str]], list[int]]
+# The tokens of an array's wanted rows.
+Counter = Callable[[pa.Array, Array], Array | list[int]]
 
 _FILE_NAME = "tokenizer.json"
 # transformers holds tokenizers at 0.23, which gives the same counts through another interface.
 _BEFORE_1_0 = not hasattr(tokenizers.Tokenizer, "compile")
-_counters: dict[str, Counter] = {}
+_counters: dict[str, tuple[Counter, bool]] = {}
 _thread_limits: list[int] = []
 _changing = threading.Lock()
 _not_yet_said = threading.Lock()
-
-
-def _without_dropout(definition: str) -> str:
-    """BPE dropout makes counts random. Few files have it, and parsing one takes a while."""
-    if not re.search(r'"dropout":\s*[01]\.', definition):
-        return definition
-    parsed = json.loads(definition)
-    parsed["model"]["dropout"] = None
-    return json.dumps(parsed)
 
 
 @contextmanager
@@ -57,40 +49,65 @@ def _one_thread_each() -> Iterator[None]:
             tokenizers.set_max_threads(_thread_limits.pop())
 
 
-def _count(compiled: "tokenizers.CompiledTokenizer", texts: list[str]) -> list[int]:
-    with _one_thread_each():
-        return list(map(len, compiled.encode_batch(texts, add_special_tokens=False)))
-
-
-def _count_before_1_0(tokenizer: Any, texts: list[str]) -> list[int]:
-    """A batch of one text gives up the GIL, stays on this thread, and holds one large encoding."""
-    encode = partial(tokenizer.encode_batch_fast, add_special_tokens=False)
-    return [len(encode([text])[0]) for text in texts]
-
-
-def _counter(checksum: str, definition: bytes) -> Counter:
-    """Build it once in each process, and keep only the latest."""
-    with _changing:
-        if checksum not in _counters:
-            text = _without_dropout(definition.decode("utf-8-sig"))
-            tokenizer: Any = tokenizers.Tokenizer.from_str(text)
-            _counters.clear()
-            if _BEFORE_1_0:
-                tokenizer.no_truncation()
-                tokenizer.no_padding()
-                _counters[checksum] = partial(_count_before_1_0, tokenizer)
-            else:
-                tokenizer.truncation = tokenizer.padding = None
-                _counters[checksum] = partial(_count, tokenizer.compile())
-        return _counters[checksum]
-
-
 def _strings(array: pa.Array, wanted: Array) -> list[str]:
     """tokenizers takes only Python strings. Making them holds the GIL, so none is made in vain."""
     if not wanted.all():
         plain = array.cast(pa.large_string()) if pa.types.is_string_view(array.type) else array
         array = plain.filter(from_numpy(wanted))  # views have no filter
     return list(array.to_pylist())
+
+
+def _count(compiled: "tokenizers.CompiledTokenizer", array: pa.Array, wanted: Array) -> list[int]:
+    with _one_thread_each():
+        encodings = compiled.encode_batch(_strings(array, wanted), add_special_tokens=False)
+        return list(map(len, encodings))
+
+
+def _encode_before_1_0(tokenizer: Any, text: str) -> Any:
+    """A batch of one text gives up the GIL, stays on this thread, and holds one large encoding."""
+    return tokenizer.encode_batch_fast([text], add_special_tokens=False)[0]
+
+
+def _count_before_1_0(tokenizer: Any, array: pa.Array, wanted: Array) -> list[int]:
+    return [len(_encode_before_1_0(tokenizer, text)) for text in _strings(array, wanted)]
+
+
+def _ids(tokenizer: Any, text: str) -> Array:
+    if _BEFORE_1_0:
+        return np.array(_encode_before_1_0(tokenizer, text).ids, np.int64)
+    with _one_thread_each():
+        return np.from_dlpack(tokenizer.encode(text, add_special_tokens=False).ids_dlpack)
+
+
+def _built(definition: bytes) -> tuple[Counter, bool]:
+    """A counter, and whether it goes by fragments."""
+    text = definition.decode("utf-8-sig")
+    parsed = json.loads(text)
+    if parsed.get("model", {}).get("dropout"):  # which makes counts random
+        text = json.dumps(parsed | {"model": parsed["model"] | {"dropout": None}})
+    tokenizer: Any = tokenizers.Tokenizer.from_str(text)
+    if cuts := cuts_of(parsed):
+        tokenizer.add_tokens([tokenizers.AddedToken(SEPARATOR, normalized=False)])
+    if _BEFORE_1_0:
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+    else:
+        tokenizer.truncation = tokenizer.padding = None
+        tokenizer = tokenizer.compile()
+    if not cuts:
+        return partial(_count_before_1_0 if _BEFORE_1_0 else _count, tokenizer), False
+    from sixnd.dedup.text.fragments import FragmentCounter  # loads Numba
+
+    return FragmentCounter(partial(_ids, tokenizer), tokenizer.token_to_id(SEPARATOR), cuts), True
+
+
+def _counter(checksum: str, definition: bytes) -> tuple[Counter, bool]:
+    """Build it once in each process, and keep only the latest."""
+    with _changing:
+        if checksum not in _counters:
+            _counters.clear()
+            _counters[checksum] = _built(definition)
+        return _counters[checksum]
 
 
 @dataclass(frozen=True)
@@ -100,15 +117,19 @@ class Tokenizer:
     checksum: str  # of `definition`, which is its tokenizer.json
     definition: bytes = field(repr=False, metadata=NOT_IN_KEY)
 
+    @property
+    def remembers(self) -> bool:
+        """Whether it keeps the counts of fragments, so that a repeated text costs little."""
+        return _counter(self.checksum, self.definition)[1]
+
     def count(self, arrays: Iterable[pa.Array], wanted: Array) -> Array:
         """The tokens of the wanted rows of the arrays, taken end to end; 0 for the others."""
-        counter = _counter(self.checksum, self.definition)
+        counter, _ = _counter(self.checksum, self.definition)
         counts, start = np.zeros(len(wanted), np.int64), 0
         for array in arrays:
             here = wanted[start : start + len(array)]
-            texts = _strings(array, here)
             try:
-                counts[start : start + len(array)][here] = counter(texts)
+                counts[start : start + len(array)][here] = counter(array, here)
             except MemoryError:
                 raise
             except Exception as error:  # 0.23 raises nothing narrower

@@ -53,6 +53,7 @@ class Content:
     # left to a later task have their own way back.
     restore: Callable[[Task], None] = field(metadata=NOT_IN_KEY)
     restore_words: Callable[[Task], None] | None = field(default=None, metadata=NOT_IN_KEY)
+    tokens: Stored | None = field(default=None, metadata=NOT_IN_KEY)  # if the scan counted them
 
     @property
     def reference(self) -> bool:

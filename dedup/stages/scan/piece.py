@@ -25,6 +25,7 @@ from sixnd.dedup.stages.scan.words import save_words
 from sixnd.dedup.storage.versions import changed, unchanged
 from sixnd.dedup.text.split import Splitter
 from sixnd.dedup.text.texts import Texts
+from sixnd.dedup.text.tokens import Tokenizer
 from sixnd.dedup.work.fingerprint import NOT_IN_KEY
 from sixnd.dedup.work.outsized import in_turn
 from sixnd.dedup.work.plan import Plan
@@ -41,6 +42,7 @@ class Member:
     texts: Texts
     index: pa.RecordBatch
     weight: int
+    tokens: Array | None
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Assignment:
     # Later stages get rows and words either way, so a resumed run takes the scan as it was done.
     copy_rows: bool = field(metadata=NOT_IN_KEY)
     find_words: bool = field(metadata=NOT_IN_KEY)
+    count_tokens: bool = field(default=False, metadata=NOT_IN_KEY)
     again: bool = False  # the digests then decide whether a shard has changed, and not its version
 
 
@@ -61,12 +64,19 @@ class Labelling:
     rank_column: str | None
     rank_by_length: bool
     unit: Unit
+    # Its counts are a by-product, which a run with another tokenizer does without.
+    tokenizer: Tokenizer | None = field(default=None, metadata=NOT_IN_KEY)
 
     @classmethod
-    def of(cls, settings: DedupSettings) -> Self:
+    def of(cls, settings: DedupSettings, tokenizer: Tokenizer | None = None) -> Self:
         longest = settings.keep == "longest"
         unit = "words" if settings.exact_only else settings.unit
-        return cls(settings.within, settings.group_by, settings.keep_column, longest, unit)
+        return cls(
+            settings.within, settings.group_by, settings.keep_column, longest, unit, tokenizer
+        )
+
+    def tokens_label(self, block: int) -> str:
+        return f"tokens-{self.tokenizer and self.tokenizer.checksum}-{block}"
 
 
 def _digests(texts: Texts, scopes: Array | None) -> Array:
@@ -148,13 +158,21 @@ class _Blocks:
 
 
 def _save_block(
-    task: Task, number: int, members: Iterator[Member], splitter: Splitter | None, copy_rows: bool
+    task: Task,
+    number: int,
+    members: Iterator[Member],
+    splitter: Splitter | None,
+    copy_rows: bool,
+    labelling: Labelling,
 ) -> Facts:
-    """Leave `index-N`, and where they are wanted `words-N` and `rows-N`."""
+    """Leave `index-N`, and where they are wanted `words-N`, `rows-N` and the tokens."""
+    tokens: list[Array] = []
     indexes, writer, segments = [], None, Counter[int]()
     with ExitStack() as stack:
         for member in members:
             indexes.append(member.index)
+            if member.tokens is not None:
+                tokens.append(member.tokens)
             segments[member.source] += len(member.rows)
             task.advance(member.weight)
             if copy_rows:
@@ -166,6 +184,8 @@ def _save_block(
         save(task, f"index-{number}", index)
     if splitter:
         save_words(task, f"words-{number}", splitter)
+    if tokens:
+        save(task, labelling.tokens_label(number), {"tokens": np.concatenate(tokens)})
     sizes = vectors(index, *{"size", "counted_size"}.intersection(index.schema.names))
     ids = pa.schema([column for column in index.schema if column.name == "id"])
     return {
@@ -191,7 +211,11 @@ def _members(
             ):
                 if len(batch):
                     texts, index = _indexed(source, batch, labelling, kinds)
-                    yield Member(number, batch, texts, index, corpus.weight(batch))
+                    tokens = None
+                    if item.count_tokens and labelling.tokenizer:
+                        with in_turn(int(texts.sizes.max()), plan):
+                            tokens = labelling.tokenizer.count(texts.owners, texts.sizes > 0)
+                    yield Member(number, batch, texts, index, corpus.weight(batch), tokens)
 
 
 def scan_pieces(task: Task, item: Assignment, labelling: Labelling, plan: Plan) -> Facts:
@@ -200,7 +224,7 @@ def scan_pieces(task: Task, item: Assignment, labelling: Labelling, plan: Plan) 
     with listing_skipped(task) as skipped:
         members = _members(item, labelling, kinds, skipped, plan)
         blocks = [
-            _save_block(task, number, some, splitter, item.copy_rows)
+            _save_block(task, number, some, splitter, item.copy_rows, labelling)
             for (number, splitter), some in groupby(members, cutter.place)
         ]
     return {"blocks": blocks, "rank_kinds": kinds, "skipped": skipped.facts()}

@@ -17,6 +17,7 @@ from sixnd.dedup.stages.scan.blocks import Block, Content, Layout, RowRange, Sca
 from sixnd.dedup.stages.scan.piece import Assignment, Labelling, restore, scan_pieces
 from sixnd.dedup.stages.scan.skipped import list_skipped
 from sixnd.dedup.stages.scan.words import with_words
+from sixnd.dedup.text.tokens import Tokenizer
 from sixnd.dedup.work.engine import Engine
 from sixnd.dedup.work.plan import FIXED_BYTES, TASKS_PER_WORKER, Plan
 from sixnd.dedup.work.task import Done
@@ -70,13 +71,15 @@ def _assign(sources: Sequence[Source], words: bool, workers: int, plan: Plan) ->
     def assign(bundle: Sequence[Source]) -> Assignment:
         large = _bytes(bundle) > largest
         copy_rows = large or not corpus.cheap_to_read(bundle[0].piece.shard)
-        return Assignment(tuple(bundle), copy_rows, find_words=words and not large)
+        count = not (large or bundle[0].reference or bundle[0].columns.count)
+        return Assignment(tuple(bundle), copy_rows, words and not large, count)
 
     return list(map(assign, _bundled(sources, plan)))
 
 
 def _contents(item: Assignment, done: Done, labelling: Labelling, plan: Plan) -> Iterator[Content]:
-    again, offsets = partial(restore, item.sources, labelling, plan, done), Counter[int]()
+    again = partial(restore, item.sources, replace(labelling, tokenizer=None), plan, done)
+    offsets = Counter[int]()
     rows = sum(count for block in done.facts["blocks"] for _, count in block["segments"])
     for number, block in enumerate(done.facts["blocks"]):
         counts = dict(block["segments"])
@@ -89,6 +92,7 @@ def _contents(item: Assignment, done: Done, labelling: Labelling, plan: Plan) ->
             segments=tuple(Segment(item.sources[n], offsets[n], counts[n]) for n in counts),
             size_bytes=_bytes(item.sources) * sum(counts.values()) // rows,
             restore=again,
+            tokens=done.files.get(labelling.tokens_label(number)),
         )
         offsets.update(counts)
 
@@ -135,17 +139,27 @@ def _note_need(engine: Engine, sources: Sequence[Source], limit: int, plan: Plan
     if need.size_bytes > 2 * plan.block_bytes and FIXED_BYTES + need.size_bytes > limit:
         engine.progress.note(
             f"{need.reason}, so this run may need {(FIXED_BYTES + need.size_bytes) / 1e6:,.0f} MB "
-            "and pass --memory-limit"
+            "or more, and pass --memory-limit"
         )
 
 
-def scan(engine: Engine, sources: Sequence[Source], settings: DedupSettings, plan: Plan) -> Scanned:
-    """Read the sources, which are in corpus order with the references first."""
-    labelling, sources = Labelling.of(settings), _merged(sources, plan)
+def scan(
+    engine: Engine,
+    sources: Sequence[Source],
+    settings: DedupSettings,
+    plan: Plan,
+    tokenizer: Tokenizer | None = None,
+) -> Scanned:
+    """Read the sources, which are in corpus order with the references first.
+
+    Tokens are counted on the way if a copy costs the tokenizer less than a second reading would.
+    """
+    labelling = Labelling.of(settings, tokenizer if tokenizer and tokenizer.remembers else None)
+    sources = _merged(sources, plan)
     if settings.memory_limit:
         _note_need(engine, sources, settings.memory_limit, plan)
     words = not settings.exact_only or settings.tokenizer == WORDS or bool(settings.benchmark)
-    items = _assign(sources, words, engine.workers.count, plan)
+    items = _assign(sources, words, engine.width("read"), plan)
     engine.weigh("read", [_bytes(item.sources) for item in items])
     results = engine.run_warming(
         "read", lambda item: corpus.warm(item.sources[0].piece), scan_pieces, items, labelling, plan

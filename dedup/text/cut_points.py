@@ -1,0 +1,67 @@
+"""Where a text can be cut without changing its tokens.
+
+A model sees one match of the pre-tokenizer's pattern at a time. In GPT-2's pattern and those
+below, nothing looks behind and only white space looks ahead. A space comes only first in a match
+or among other white space, and after a letter or a digit a match takes no symbol but an
+apostrophe. So a match starts at each of the `Cuts`, whatever lies further off on either side.
+"""
+
+import re
+import string
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+# Fragments are tokenized together, with this after each. It has a cut, so none contains it.
+SEPARATOR = "\x7f "
+
+_CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
+_LEAD = r"[^\r\n\p{L}\p{N}]?"
+_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_SYMBOLS, _SPACES = r" ?[^\s\p{L}\p{N}]+", r"\s*[\r\n]+|\s+(?!\S)|\s+"
+
+# Symbols take the line feeds after them in these: Llama 3's and OLMo 2's, Qwen's, and gpt-oss's.
+PATTERNS = (
+    rf"{_CONTRACTION}|{_LEAD}\p{{L}}+|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n]*|{_SPACES}",
+    rf"{_CONTRACTION}|{_LEAD}\p{{L}}+|\p{{N}}|{_SYMBOLS}[\r\n]*|{_SPACES}",
+    rf"{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}?|{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}?"
+    rf"|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n/]*|{_SPACES}",
+)
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """Before a space that follows a visible character, and at these places too."""
+
+    lines: bool  # before a line feed that follows one
+    openers: str  # before any of these that follows an ASCII letter or digit
+
+
+def _stands_alone(added: dict[str, Any]) -> bool:
+    """Whether an added token has no white space, and is matched without regard to what is near."""
+    looks_around = any(added.get(flag) for flag in ("lstrip", "rstrip", "single_word"))
+    return not looks_around and not any(c.isspace() or c in SEPARATOR for c in added["content"])
+
+
+def cuts_of(definition: dict[str, Any]) -> Cuts | None:
+    """Where a tokenizer.json lets texts be cut. None unless all of it is known to allow that."""
+    if definition.get("normalizer") not in (None, {"type": "NFC"}):
+        return None
+    added = definition.get("added_tokens") or ()
+    if not all(map(_stands_alone, added)):
+        return None
+    names = unicodedata.normalize("NFD", " ".join(each["content"] for each in added))
+    inside = {"'", *re.findall(r"(?<=[A-Za-z0-9])\S", names)}
+    openers = " \n" + "".join(symbol for symbol in string.punctuation if symbol not in inside)
+    whole = definition.get("pre_tokenizer") or {}
+    *before, last = whole.get("pretokenizers") or [whole]
+    if last.get("type") != "ByteLevel" or last.get("add_prefix_space") is not False:
+        return None
+    match before, last.get("use_regex", True):  # which is GPT-2's pattern
+        case [] | [{"type": "Digits"}], True:
+            return Cuts(True, openers)
+        case [{"type": "Split", "pattern": {"Regex": pattern}, **rest}], False:
+            keeps_matches = (rest.get("behavior"), rest.get("invert"))
+            if pattern in PATTERNS and keeps_matches in (("Isolated", False), ("Removed", True)):
+                return Cuts(False, openers)
+    return None
