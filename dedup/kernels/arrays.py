@@ -91,8 +91,8 @@ def byte_offsets(array: pa.Array) -> Array:
     large = pa.types.is_large_string(array.type) or pa.types.is_large_binary(array.type)
     offsets = np.frombuffer(array.buffers()[1], np.uint8)
     width = 8 if large else 4
-    span = offsets[array.offset * width : (array.offset + len(array) + 1) * width]
-    return span.view(np.int64 if large else np.int32).astype(np.int64)
+    own = offsets[array.offset * width : (array.offset + len(array) + 1) * width]
+    return own.view(np.int64 if large else np.int32).astype(np.int64)
 
 
 def byte_sizes(array: pa.Array) -> Array:

@@ -47,21 +47,21 @@ def difference(removed: str, kept: str, changes: int = 6, unit: Unit = "words") 
     windows = [text[start : start + COMPARED_CHARS] for text in (removed, kept)]
     whole = max(len(removed), len(kept)) <= start + COMPARED_CHARS
 
-    pieces, complete = _align(windows, whole, _UNITS[unit], _fold)
-    unmarked = complete and all(piece.kind == "both" for piece in pieces)
+    fragments, complete = _align(windows, whole, _UNITS[unit], _fold)
+    unmarked = complete and all(fragment.kind == "both" for fragment in fragments)
     # A symbol such as № becomes a word only once it is normalised.
     same_words = unmarked and _units(windows[0], unit) == _units(windows[1], unit)
     if unmarked:
-        pieces, complete = _align(windows, whole, rf"{_WORD}|(?s:.)", str)
+        fragments, complete = _align(windows, whole, rf"{_WORD}|(?s:.)", str)
 
     shown, places = [], 0
-    for index, piece in enumerate(pieces):
-        if piece.kind != "both" and (index == 0 or pieces[index - 1].kind == "both"):
+    for index, fragment in enumerate(fragments):
+        if fragment.kind != "both" and (index == 0 or fragments[index - 1].kind == "both"):
             places += 1
             if places > changes:
                 complete = False
                 break
-        shown.append(piece)
+        shown.append(fragment)
     return Difference(tuple(_abridge(shown, start > 0, not complete)), same_words, complete)
 
 
@@ -77,26 +77,26 @@ def overlap(a: str, b: str, ngram: int, unit: Unit = "words") -> tuple[int, int]
 def located_words(text: str) -> tuple[list[str], list[tuple[int, int]]]:
     """A text's words as the rule has them, and where the letters of each were written."""
     words: list[str] = []
-    spans = []
+    extents = []
     for match in regex.finditer(_WORD, text, regex.V1):
         found = [match[0].lower()] if match[0].isascii() else _units(match[0], "words")
         words += found
-        spans += [match.span()] * len(found)
-    return words, spans
+        extents += [match.span()] * len(found)
+    return words, extents
 
 
-def marked_cuts(text: str, spans: Sequence[tuple[int, int]]) -> tuple[Fragment, ...]:
+def marked_cuts(text: str, extents: Sequence[tuple[int, int]]) -> tuple[Fragment, ...]:
     """Mark cuts, given in bytes. Returns nothing unless they are whole lines of this text."""
     content = text.encode()
-    edges = [0, *(edge for span in spans for edge in span), len(content)]
+    edges = [0, *(edge for extent in extents for edge in extent), len(content)]
     if any(edge not in (0, len(content)) and content[edge - 1 : edge] != b"\n" for edge in edges):
         return ()
-    pieces = [
+    fragments = [
         Fragment("removed" if is_cut else "both", content[start:end].decode())
         for (start, end), is_cut in zip(pairwise(edges), cycle((False, True)))
         if start < end
     ]
-    return tuple(_abridge(pieces, cut_before=False, cut_after=False))
+    return tuple(_abridge(fragments, cut_before=False, cut_after=False))
 
 
 def _units(text: str, unit: Unit) -> list[str]:
@@ -125,35 +125,35 @@ def _split(text: str, pattern: str) -> tuple[list[str], list[int]]:
 def _align(
     texts: list[str], whole: bool, pattern: str, key: Callable[[str], str]
 ) -> tuple[list[Fragment], bool]:
-    """The two texts as one series of pieces, and whether it reaches the ends of both."""
+    """The two texts as one series of fragments, and whether it reaches the ends of both."""
     removed, kept = texts
     (ours, our_edges), (theirs, their_edges) = (_split(text, pattern) for text in texts)
     whole = whole and our_edges[-1] == len(removed) and their_edges[-1] == len(kept)
     steps = SequenceMatcher(None, list(map(key, ours)), list(map(key, theirs))).get_opcodes()
     if not whole and len(steps) > 1 and steps[-1][0] != "equal":
         steps.pop()  # where the texts were cut off, the one that is ahead only seems to differ
-    pieces = []
+    fragments = []
     for tag, our_start, our_end, their_start, their_end in steps:
         our_text = removed[our_edges[our_start] : our_edges[our_end]]
         their_text = kept[their_edges[their_start] : their_edges[their_end]]
         if tag == "equal":
-            pieces.append(Fragment("both", our_text))
+            fragments.append(Fragment("both", our_text))
         else:
-            pieces += [Fragment("removed", our_text), Fragment("kept", their_text)]
-    return [piece for piece in pieces if piece.text], whole
+            fragments += [Fragment("removed", our_text), Fragment("kept", their_text)]
+    return [fragment for fragment in fragments if fragment.text], whole
 
 
-def _abridge(pieces: list[Fragment], cut_before: bool, cut_after: bool) -> Iterator[Fragment]:
-    """Shorten long pieces. Shared text is kept only next to a difference."""
+def _abridge(fragments: list[Fragment], cut_before: bool, cut_after: bool) -> Iterator[Fragment]:
+    """Shorten long fragments. Shared text is kept only next to a difference."""
     gap_last = False
-    for index, piece in enumerate(pieces):
-        text, first, last = piece.text, index == 0, index == len(pieces) - 1
-        if piece.kind != "both":
-            parts = [Fragment(piece.kind, _without_middle(text))]
+    for index, fragment in enumerate(fragments):
+        text, first, last = fragment.text, index == 0, index == len(fragments) - 1
+        if fragment.kind != "both":
+            parts = [Fragment(fragment.kind, _without_middle(text))]
         elif first and last:
             parts = [Fragment("both", opening(text))]
         elif len(text) <= (1.5 if first or last else 2.5) * CONTEXT_CHARS:
-            parts = [piece]
+            parts = [fragment]
         else:
             start = [] if first else [Fragment("both", head(text, CONTEXT_CHARS))]
             end = [] if last else [Fragment("both", tail(text, CONTEXT_CHARS))]

@@ -65,7 +65,8 @@ def signatures(shingles: Shingles, permutations: Permutations) -> Array:
 
 @kernel("uint32[][] uint64[] int64 uint64[][]!")
 def _band(minima: Array, scopes: Array, rows: int, keys: Array) -> None:
-    """Fill `keys[text, band]` from the text's scope and that band's `rows` consecutive minima."""
+    """Fill `keys[text, band]` from `scopes[text]` and that band's `rows` consecutive values of
+    `minima[text]`, which has enough for every band."""
     for text in range(len(keys)):
         for band in range(keys.shape[1]):
             key = mix(scopes[text] ^ SHINGLE_BASE, SHINGLE_BASE) + np.uint64(band << 32)

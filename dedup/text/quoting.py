@@ -17,7 +17,7 @@ Phrase = tuple[str, ...]
 class _Text:
     def __init__(self, text: str) -> None:
         self._text = text
-        self.words, self._spans = located_words(text[:SEARCHED_CHARS])
+        self.words, self._extents = located_words(text[:SEARCHED_CHARS])
 
     def phrases(self, size: int) -> list[Phrase]:
         return [*zip(*(self.words[start:] for start in range(size)), strict=False)]
@@ -30,14 +30,17 @@ class _Text:
             for at, word in enumerate(self.words[: max(len(self.words) - size + 1, 0)]):
                 if word in firsts and tuple(self.words[at : at + size]) in shared:
                     inside[at : at + size] = [True] * size
-        runs = [[*run] for is_in, run in groupby(range(len(inside)), inside.__getitem__) if is_in]
-        longest = sorted(sorted(runs, key=len, reverse=True)[:_STRETCHES])
-        spans = [(self._spans[run[0]][0], self._spans[run[-1]][1]) for run in longest]
-        return tuple(piece for piece in self._pieces(spans) if piece.text or piece is GAP)
+        stretches = groupby(range(len(inside)), inside.__getitem__)
+        marked = [[*words] for is_in, words in stretches if is_in]
+        longest = sorted(sorted(marked, key=len, reverse=True)[:_STRETCHES])
+        extents = [(self._extents[words[0]][0], self._extents[words[-1]][1]) for words in longest]
+        return tuple(
+            fragment for fragment in self._fragments(extents) if fragment.text or fragment is GAP
+        )
 
-    def _pieces(self, spans: list[tuple[int, int]]) -> Iterator[Fragment]:
+    def _fragments(self, extents: list[tuple[int, int]]) -> Iterator[Fragment]:
         edge = 0
-        for start, stop in spans:
+        for start, stop in extents:
             yield from _cut(self._text[edge:start], opens=edge > 0, closes=True)
             if stop - start <= _SHARED_CHARS:
                 yield Fragment("shared", self._text[start:stop])

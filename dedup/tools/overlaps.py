@@ -98,7 +98,8 @@ def build_index(texts: Texts, ngram: int, unit: Unit = "words") -> Index:
 
 @kernel("int64 int32[] int64[] uint64[][] int32[]!")
 def _overlaps(text: int, lists: Array, places: Array, bits: Array, shared: Array) -> None:
-    """Count the shingles that a text shares with each earlier one."""
+    """Set `shared[other]` to the shingles that a text shares with each earlier one. `lists` and
+    `bits` are those of `Index`, and `places` this text's own: a list is walked back to its -1."""
     for other in range(text):
         shared[other] = 0
     for word in range(len(bits)):
@@ -117,7 +118,8 @@ def _overlaps(text: int, lists: Array, places: Array, bits: Array, shared: Array
 def _judge(
     text: int, shared: Array, sizes: Array, thresholds: Array, to_beat: float, pairs: Array
 ) -> int:
-    """Count the text's pairs at each threshold; return its closest, if that is past `to_beat`."""
+    """Count the text's pairs at each threshold; return its closest, if that is past `to_beat`.
+    `shared` and `sizes` are by text. `thresholds` ascend, and `pairs` has a count for each."""
     closest = -1
     # No similarity is above the shared part of this text, so most pairs need no division.
     least = max(int(min(thresholds[0], to_beat) * sizes[text]), 1)

@@ -85,14 +85,14 @@ class Sample(NamedTuple):
 
     headline: str
     facts: Sequence[tuple[str, str]]
-    pieces: Sequence[Fragment]
+    fragments: Sequence[Fragment]
     note: str = ""
 
 
 class Samples(NamedTuple):
     title: str
     samples: Sequence[Sample]
-    marked: bool = False  # the pieces show differences, which need a key
+    marked: bool = False  # the fragments show differences, which need a key
     folded: bool = False  # the page shows only the title until it is opened
 
 

@@ -99,8 +99,10 @@ def _cell(cell: Cell) -> str:
 def _sample(sample: Sample) -> Iterator[str]:
     yield f"**{_escape(sample.headline)}**"
     yield "\n".join(f"- {label}: {_escape(value)}" for label, value in sample.facts)
-    if sample.pieces:
-        quote = "".join(_MARKS[piece.kind].format(_escape(piece.text)) for piece in sample.pieces)
+    if sample.fragments:
+        quote = "".join(
+            _MARKS[fragment.kind].format(_escape(fragment.text)) for fragment in sample.fragments
+        )
         yield f"> “{quote}”"
     if sample.note:
         yield _line(sample.note)

@@ -17,14 +17,14 @@ def visible(text: str) -> str:
     return text if text.isprintable() else safe(_BREAKS.sub(" ", text))
 
 
-def tightened(pieces: Iterable[Fragment]) -> Iterator[Fragment]:
+def tightened(fragments: Iterable[Fragment]) -> Iterator[Fragment]:
     """The same text, with the space after marked words set outside their mark."""
-    for piece in pieces:
-        words = piece.text.rstrip()
-        if piece.kind in ("removed", "kept") and words and words != piece.text:
-            yield from (Fragment(piece.kind, words), Fragment("both", " "))
+    for fragment in fragments:
+        words = fragment.text.rstrip()
+        if fragment.kind in ("removed", "kept") and words and words != fragment.text:
+            yield from (Fragment(fragment.kind, words), Fragment("both", " "))
         else:
-            yield piece
+            yield fragment
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -32,8 +32,8 @@ def pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
             cuts = _cuts(shard, piece_bytes) if local and shard.size_bytes > piece_bytes else []
         elif local:
             _check_count(shard, reader.num_record_batches)
-    spans = zip([0, *cuts], [*cuts, shard.size_bytes], strict=True)
-    return [Piece(shard, start, stop, stop - start) for start, stop in spans]
+    extents = zip([0, *cuts], [*cuts, shard.size_bytes], strict=True)
+    return [Piece(shard, start, stop, stop - start) for start, stop in extents]
 
 
 def schema_of(shard: Shard) -> pa.Schema:

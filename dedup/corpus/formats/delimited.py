@@ -1,6 +1,6 @@
 """CSV and TSV. The first row names the columns, and every value is text, so `007` stays `007`.
 
-Arrow parses a block of regular rows. In TSV, which many programs write with no quoting, a stray
+Arrow parses a chunk of regular rows. In TSV, which many programs write with no quoting, a stray
 quote is taken as it stands; in CSV its row is bad.
 """
 
@@ -42,24 +42,24 @@ class _Header:
 def _records(piece: Piece, batch_bytes: int) -> Iterator[Records]:
     """The rows, the header among them. Spreadsheets save an empty one as its delimiters."""
     dialect = dialect_of(piece.shard)
-    for block in records.read(piece, batch_bytes, dialect.cut):
-        block = block.only(~_matches(block.content, dialect.empty))
-        if len(block) or block.bad:
-            yield block
+    for chunk in records.read(piece, batch_bytes, dialect.cut):
+        chunk = chunk.only(~_matches(chunk.content, dialect.empty))
+        if len(chunk) or chunk.bad:
+            yield chunk
 
 
 def _first(shard: Shard) -> Records | None:
-    block = next(_records(lines.one_piece(shard)[0], _SEARCH_BYTES), None)
-    if block is not None and block.bad and (not len(block) or block.bad[0].number < block.place(0)):
-        raise InputError(f"{shard.url}, {block.bad[0]}. {block.bad[0].remedy}.")
-    return block
+    chunk = next(_records(lines.one_piece(shard)[0], _SEARCH_BYTES), None)
+    if chunk is not None and chunk.bad and (not len(chunk) or chunk.bad[0].number < chunk.place(0)):
+        raise InputError(f"{shard.url}, {chunk.bad[0]}. {chunk.bad[0].remedy}.")
+    return chunk
 
 
 def _header(shard: Shard) -> _Header:
-    if (block := _first(shard)) is None:
+    if (chunk := _first(shard)) is None:
         return _Header("", [])
-    names = dialect_of(shard).values(block.content[0].as_py())
-    return _Header(block.stored[0].as_py().decode(), names)
+    names = dialect_of(shard).values(chunk.content[0].as_py())
+    return _Header(chunk.stored[0].as_py().decode(), names)
 
 
 def _schema(shard: Shard) -> pa.Schema:
@@ -81,40 +81,40 @@ def _refuse_misread_header(shard: Shard, wanted: set[str]) -> None:
     own = delimiter_of(shard)
     for delimiter in dict.fromkeys([own, *_USUAL]):
         other = replace(shard, reading=replace(shard.reading, delimiter=delimiter))
-        if (block := _first(other)) is None:
+        if (chunk := _first(other)) is None:
             continue
-        for row, content in enumerate(block.content[:_SEARCH_ROWS].to_pylist()):
+        for row, content in enumerate(chunk.content[:_SEARCH_ROWS].to_pylist()):
             if wanted <= set(dialect_of(other).values(content)):
                 remedies = ["delete the lines above it"] if row else []
                 remedies += [f"give --delimiter {_USUAL[delimiter]}"] if delimiter != own else []
-                raise block.error(row, f"this looks like the header: {' and '.join(remedies)}.")
+                raise chunk.error(row, f"this looks like the header: {' and '.join(remedies)}.")
 
 
 def _read(piece: Piece, columns: Columns, whole: bool, batch_bytes: int) -> Rows:
     dialect, names = dialect_of(piece.shard), None
-    for block in _records(piece, batch_bytes):
-        if names is None and len(block):
-            names = dialect.values(block.content[0].as_py())
-            block = block.only(np.arange(len(block)) > 0)
-        if names is None or not len(block):
-            yield from block.bad
+    for chunk in _records(piece, batch_bytes):
+        if names is None and len(chunk):
+            names = dialect.values(chunk.content[0].as_py())
+            chunk = chunk.only(np.arange(len(chunk)) > 0)
+        if names is None or not len(chunk):
+            yield from chunk.bad
             continue
         places = {name: names.index(name) for name in columns.names if name in names}
-        values = _parse_whole(block, dialect, len(names), places)
+        values = _parse_whole(chunk, dialect, len(names), places)
         if values is None:
-            block, values = _parse_each(block, dialect, len(names), places)
+            chunk, values = _parse_each(chunk, dialect, len(names), places)
         if columns.ranked in values and columns.ranked not in columns.textual:
-            values[columns.ranked] = _ranked(block, columns.ranked, values[columns.ranked])
-        yield from block.rows(values, columns, whole)
+            values[columns.ranked] = _ranked(chunk, columns.ranked, values[columns.ranked])
+        yield from chunk.rows(values, columns, whole)
 
 
 def _parse_whole(
-    block: Records, dialect: Dialect, width: int, places: dict[str, int]
+    chunk: Records, dialect: Dialect, width: int, places: dict[str, int]
 ) -> dict[str, pa.Array] | None:
-    """What `_parse_each` would give, or None unless the block is certain to be regular."""
-    if not _matches(block.content, dialect.regular).all():
+    """What `_parse_each` would give, or None unless the chunk is certain to be regular."""
+    if not _matches(chunk.content, dialect.regular).all():
         return None
-    data, wanted = arrays.value_bytes(block.content), list(map(str, places.values()))
+    data, wanted = arrays.value_bytes(chunk.content), list(map(str, places.values()))
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
@@ -136,12 +136,12 @@ def _parse_whole(
 
 
 def _parse_each(
-    block: Records, dialect: Dialect, width: int, places: dict[str, int]
+    chunk: Records, dialect: Dialect, width: int, places: dict[str, int]
 ) -> tuple[Records, dict[str, pa.Array]]:
     found: Faults = {}
     good = []
-    regular = _matches(block.content, dialect.regular)
-    for row, content in enumerate(block.content.to_pylist()):
+    regular = _matches(chunk.content, dialect.regular)
+    for row, content in enumerate(chunk.content.to_pylist()):
         if not regular[row] and dialect.delimiter != "\t":
             found[row] = "a quote is not closed where its value ends", 'Write a quote in one as ""'
         elif len(values := dialect.values(content)) != width:
@@ -149,13 +149,13 @@ def _parse_each(
             found[row] = cause, f"Mend it (a value with {dialect.delimiter!r} in it needs quotes)"
         else:
             good.append(values)
-    return block.without(found), {
+    return chunk.without(found), {
         name: arrays.from_strings([values[place] or None for values in good])
         for name, place in places.items()
     }
 
 
-def _ranked(block: Records, name: str, values: pa.Array) -> pa.Array:
+def _ranked(chunk: Records, name: str, values: pa.Array) -> pa.Array:
     """Numbers are ranked as numbers, where as text 9 would come after 10."""
     values = pc.utf8_trim_whitespace(values)
     present = arrays.to_numpy(values.is_valid()) & ~_matches(values, _NO_VALUE)
@@ -163,7 +163,7 @@ def _ranked(block: Records, name: str, values: pa.Array) -> pa.Array:
     numbers = present & _matches(values, _NUMBER)
     odd = present & ~numbers & (numbers.any() | _matches(values, _LOCAL))
     if odd.any():
-        raise block.error(
+        raise chunk.error(
             row := int(odd.argmax()),
             f"--keep cannot rank by {name!r}, which holds {values[row].as_py()!r:.40}. Write all "
             "its values as numbers such as 1234.5, or as dates such as 2024-12-31.",

@@ -39,10 +39,10 @@ class Dialect:
         self.regular = rf"^{value}({mark}{value})*\r?\n?$"
         self.empty = rf'^[\s{mark}]*$|^""({mark}"")+\s*$'
 
-    def cut(self, block: bytes, last: bool) -> tuple[Array, Array]:
-        bounds, counts = lines.cut(block, last)
-        if b'"' in block:
-            ends = np.unique([0, *map(re.Match.end, self._rows[last].finditer(block))])
+    def cut(self, chunk: bytes, last: bool) -> tuple[Array, Array]:
+        bounds, counts = lines.cut(chunk, last)
+        if b'"' in chunk:
+            ends = np.unique([0, *map(re.Match.end, self._rows[last].finditer(chunk))])
             counts = np.searchsorted(bounds, ends if last else ends[:-1])
         return bounds[counts], counts
 

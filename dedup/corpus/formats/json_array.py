@@ -1,4 +1,4 @@
-"""A JSON array of objects, read a block at a time. Each item is written back as it was spelt."""
+"""A JSON array of objects, read a chunk at a time. Each item is written back as it was spelt."""
 
 import json
 from codecs import BOM_UTF8
@@ -22,17 +22,17 @@ _SPACE = " \t\r\n"
 
 
 class _Items:
-    """Cuts one array's blocks, in order. A record is an item with the `[` or `,` before it."""
+    """Cuts one array's chunks, in order. A record is an item with the `[` or `,` before it."""
 
     def __init__(self, shard: Shard) -> None:
         self._shard, self._closed = shard, False
 
-    def cut(self, block: bytes, last: bool) -> tuple[Array, Array]:
+    def cut(self, chunk: bytes, last: bool) -> tuple[Array, Array]:
         from sixnd.dedup.corpus.formats.json_marks import marks  # loads Numba
 
-        bounds = np.zeros(0, np.int64) if self._closed else marks(block)
-        self._closed |= len(bounds) > 1 and block[bounds[-1]] == ord("]")
-        if self._closed and block[bounds[-1] if len(bounds) else 0 :].strip() not in (b"]", b""):
+        bounds = np.zeros(0, np.int64) if self._closed else marks(chunk)
+        self._closed |= len(bounds) > 1 and chunk[bounds[-1]] == ord("]")
+        if self._closed and chunk[bounds[-1] if len(bounds) else 0 :].strip() not in (b"]", b""):
             raise InputError(
                 f"{self._shard.url} goes on after its JSON array. If it is several arrays of "
                 "objects, convert it with `jq -c '.[]' FILE > FILE.jsonl`."
@@ -46,15 +46,15 @@ class _Items:
 
 
 def _records(piece: Piece, batch_bytes: int) -> Iterator[Records]:
-    for block in records.read(piece, batch_bytes, _Items(piece.shard).cut, "row"):
+    for chunk in records.read(piece, batch_bytes, _Items(piece.shard).cut, "row"):
         # Without the mark, and without the space before the next, which the last item has.
-        stored = pc.ascii_rtrim(pc.binary_replace_slice(block.content, 0, 1, ""), _SPACE)
+        stored = pc.ascii_rtrim(pc.binary_replace_slice(chunk.content, 0, 1, ""), _SPACE)
         content = pc.ascii_ltrim(stored, _SPACE)
-        block = replace(block, stored=stored.view(pa.large_binary()), content=content)
-        yield block.only(~records.is_blank(content))
+        chunk = replace(chunk, stored=stored.view(pa.large_binary()), content=content)
+        yield chunk.only(~records.is_blank(content))
 
 
-def _first_blocks(shard: Shard) -> Iterator[Records]:
+def _first_chunks(shard: Shard) -> Iterator[Records]:
     return _records(lines.one_piece(shard)[0], json_records.SEARCH_BYTES)
 
 
@@ -69,7 +69,7 @@ def _pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
             "If it has an object on each line, give --format jsonl."
         )
     try:
-        json_records.check_keys(shard, _first_blocks(shard), columns)
+        json_records.check_keys(shard, _first_chunks(shard), columns)
     except InputError as error:
         if not head.lstrip()[1:].lstrip().startswith((b'"', b"[")):
             raise
@@ -100,7 +100,7 @@ FORMAT = Format(
     name="json",
     extensions=("json",),
     compressible=True,
-    schema=lambda shard: json_records.schema(_first_blocks(shard)),
+    schema=lambda shard: json_records.schema(_first_chunks(shard)),
     pieces=_pieces,
     read=_read,
     write=_write,

@@ -19,10 +19,10 @@ def with_texts(
     shard: Shard, batch: pa.RecordBatch, name: str, rows: Sequence[int], texts: pa.Array
 ) -> pa.RecordBatch:
     def edit(record: str, text: str) -> str:
-        span = _string_at(record, [name]) or _string_at(record, name.split("."))
-        if span is None:
+        extent = _string_at(record, [name]) or _string_at(record, name.split("."))
+        if extent is None:
             raise InputError(f"{name!r} of {shard.url} is nested, and only a string can be edited.")
-        start, stop = span
+        start, stop = extent
         return record[:start] + json.dumps(text, ensure_ascii=record.isascii()) + record[stop:]
 
     return records.edited(batch, rows, texts.to_pylist(), edit)

@@ -8,15 +8,17 @@ from sixnd.dedup.kernels.jit import kernel
 _QUOTE, _BACKSLASH, _COMMA, _OPEN_LIST, _CLOSE_LIST, _OPEN_OBJECT, _CLOSE_OBJECT = b'"\\,[]{}'
 
 
-def marks(block: bytes) -> Array:
-    """Where the array's own `[`, commas and `]` are, in a block that starts outside any item."""
-    found = np.empty(block.count(b",") + 2, np.int64)
-    return found[: _find(np.frombuffer(block, np.uint8), found)]
+def marks(chunk: bytes) -> Array:
+    """Where the array's own `[`, commas and `]` are, in a chunk that starts outside any item."""
+    found = np.empty(chunk.count(b",") + 2, np.int64)
+    return found[: _find(np.frombuffer(chunk, np.uint8), found)]
 
 
 @kernel("uint8[] int64[]!")
 def _find(codes: Array, found: Array) -> int:
-    """Fill `found`, which has room for every comma and two more, and return how many there are.
+    """List in `found` where the marks are in `codes`, a chunk's bytes, and return how many there
+    are. It has room for every comma and two more.
+
     The first mark is the first `[` or comma. A `}` that closes nothing stays in its item."""
     at = count = depth = 0
     while at < len(codes):

@@ -1,6 +1,6 @@
 """Records that are JSON objects. Only the keys that a run looks at are parsed.
 
-A block that Arrow cannot take, because a type changed or a record is malformed, goes through `json`
+A chunk that Arrow cannot take, because a type changed or a record is malformed, goes through `json`
 one record at a time.
 """
 
@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from sixnd.dedup.corpus.columns import missing_column, option_of, shard_values
 from sixnd.dedup.corpus.faults import Faults
-from sixnd.dedup.corpus.formats import json_blocks, json_values
+from sixnd.dedup.corpus.formats import json_chunks, json_values
 from sixnd.dedup.corpus.formats.base import Rows
 from sixnd.dedup.corpus.formats.json_values import (
     ABSENT,
@@ -33,26 +33,26 @@ from sixnd.dedup.kernels import arrays
 SEARCH_BYTES = 2**16
 
 
-def schema(blocks: Iterable[Records]) -> pa.Schema:
+def schema(chunks: Iterable[Records]) -> pa.Schema:
     """The keys of the first records that can be read."""
-    for block in blocks:
-        if len(found := json_values.schema_of(block.content.to_pylist())):
+    for chunk in chunks:
+        if len(found := json_values.schema_of(chunk.content.to_pylist())):
             return found
     return pa.schema([])
 
 
-def check_keys(shard: Shard, blocks: Iterable[Records], columns: Columns) -> None:
+def check_keys(shard: Shard, chunks: Iterable[Records], columns: Columns) -> None:
     """Refuse a file in which no record has a wanted key. Most files settle it on the first."""
     wanted = {*columns.textual, *set(columns.required) - shard_values(shard).keys()}
     seen: dict[str, None] = {}
     bad: BadRow | None = None
     sampled = readable = False
-    for block in blocks:
-        data = arrays.value_bytes(block.content).to_pybytes() if sampled and len(block) else b""
+    for chunk in chunks:
+        data = arrays.value_bytes(chunk.content).to_pybytes() if sampled and len(chunk) else b""
         if sampled and not any(_may_have(data, name) for name in wanted):
             continue
         found: Faults = {}
-        for row, content in enumerate(block.content):
+        for row, content in enumerate(chunk.content):
             try:
                 record, readable = parsed(content.as_py()), True
             except UnreadableError as error:
@@ -63,7 +63,7 @@ def check_keys(shard: Shard, blocks: Iterable[Records], columns: Columns) -> Non
                 return
             if not sampled:
                 seen |= dict.fromkeys(json_values.keys(record))
-        bad, sampled = bad or next(iter(block.without(found).bad), None), readable
+        bad, sampled = bad or next(iter(chunk.without(found).bad), None), readable
         if bad and not shard.reading.skip_bad_rows:
             raise bad.error(shard)
     if readable:
@@ -78,14 +78,14 @@ def _may_have(data: bytes, name: str) -> bool:
     return not re.fullmatch(r"[\w -]*", key, re.ASCII) or f'{key}"'.encode() in data
 
 
-def read(blocks: Iterable[Records], columns: Columns, whole: bool) -> Rows:
+def read(chunks: Iterable[Records], columns: Columns, whole: bool) -> Rows:
     kinds = dict.fromkeys(columns.names, pa.null())
-    for place, block in enumerate(blocks):
+    for place, chunk in enumerate(chunks):
         if not place:
-            first = block.only(np.arange(len(block)) == 0)
+            first = chunk.only(np.arange(len(chunk)) == 0)
             kinds = {name: each.type for name, each in _parse_each(first, columns)[0][1].items()}
-        regular = json_blocks.parse(block, columns, kinds)
-        for some, values in [(block, regular)] if regular else _parse_each(block, columns):
+        regular = json_chunks.parse(chunk, columns, kinds)
+        for some, values in [(chunk, regular)] if regular else _parse_each(chunk, columns):
             for name, each in values.items():
                 # A stretch without a key keeps the type, so that the schema seldom changes.
                 if pa.types.is_null(each.type):
@@ -94,13 +94,13 @@ def read(blocks: Iterable[Records], columns: Columns, whole: bool) -> Rows:
             yield from some.rows(values, columns, whole)
 
 
-def _parse_each(block: Records, columns: Columns) -> list[tuple[Records, dict[str, pa.Array]]]:
+def _parse_each(chunk: Records, columns: Columns) -> list[tuple[Records, dict[str, pa.Array]]]:
     """The wanted keys of the records. A key that is missing is null, or the shard's value."""
     found: Faults = {}
-    good, texts, folders = [], columns.textual, shard_values(block.piece.shard)
+    good, texts, folders = [], columns.textual, shard_values(chunk.piece.shard)
     others = columns.names[len(texts) :]
     single = [name for name in texts if name in columns.required]
-    for row, content in enumerate(block.content.to_pylist()):
+    for row, content in enumerate(chunk.content.to_pylist()):
         try:
             record = parsed(content)
             values: list[Any] = [_text(record, name, columns) for name in texts]
@@ -110,14 +110,14 @@ def _parse_each(block: Records, columns: Columns) -> list[tuple[Records, dict[st
         for name in *others, *single:
             value = look_up(record, name)
             if isinstance(value, list | dict) and name in columns.required:
-                raise block.error(
+                raise chunk.error(
                     row,
                     f"{name!r} holds {KINDS[type(value)]}, not a single value. "
                     "Name a key with strings or numbers; a nested one is parent.child.",
                 )
             values.append(folders.get(name) if value is None or value is ABSENT else value)
         good.append(values)
-    return _as_arrays(block.without(found), good, columns)
+    return _as_arrays(chunk.without(found), good, columns)
 
 
 def _text(record: dict[str, Any], name: str, columns: Columns) -> str | None:
@@ -136,7 +136,7 @@ def _text(record: dict[str, Any], name: str, columns: Columns) -> str | None:
 
 
 def _as_arrays(
-    block: Records, rows: list[list[Any]], columns: Columns
+    chunk: Records, rows: list[list[Any]], columns: Columns
 ) -> list[tuple[Records, dict[str, pa.Array]]]:
     """One batch; or several, if numbers to rank by have no one type that holds them exactly."""
     found = {}
@@ -146,18 +146,18 @@ def _as_arrays(
             found[name] = as_array(values).cast(pa.large_string())
         elif name != columns.ranked:
             found[name] = as_array(values)
-        elif (ranked := _ranked(block, name, values)) is not None:
+        elif (ranked := _ranked(chunk, name, values)) is not None:
             found[name] = ranked
         else:
             first = np.arange(len(rows)) < (half := len(rows) // 2)
             return [
-                *_as_arrays(block.only(first), rows[:half], columns),
-                *_as_arrays(replace(block.only(~first), bad=()), rows[half:], columns),
+                *_as_arrays(chunk.only(first), rows[:half], columns),
+                *_as_arrays(replace(chunk.only(~first), bad=()), rows[half:], columns),
             ]
-    return [(block, found)]
+    return [(chunk, found)]
 
 
-def _ranked(block: Records, name: str, values: list[Any]) -> pa.Array | None:
+def _ranked(chunk: Records, name: str, values: list[Any]) -> pa.Array | None:
     """Values to rank by may not fall back on text, in which 9 comes after 10. As among shards,
     true and false are the numbers 1 and 0."""
     values = [None if is_missing(v) else int(v) if isinstance(v, bool) else v for v in values]
@@ -169,7 +169,7 @@ def _ranked(block: Records, name: str, values: list[Any]) -> pa.Array | None:
         return None
     row, value = present[is_text.index(not is_text[0]) if any(is_text) else 0]
     cause = f"values such as {present[0][1]!r:.40} and {value!r:.40} share no type"
-    raise block.error(
+    raise chunk.error(
         row,
         f"--keep cannot rank by {name!r}: {cause if any(is_text) else 'it is over 64 bits'}. "
         "Give it one type, with null for a missing value.",

@@ -40,7 +40,7 @@ def _pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
     if _OPEN_OBJECT.match(head) and (wrapper or b'\n{"' not in head):
         raise InputError(f"{shard.url} has JSON objects that span several lines: {unwrapped}.")
     try:
-        json_records.check_keys(shard, _first_blocks(shard), columns)
+        json_records.check_keys(shard, _first_chunks(shard), columns)
     except InputError as error:
         if not (wrapper and one_line):
             raise
@@ -68,7 +68,7 @@ def _convert(shard: Shard, query: str) -> str:
     return f"{first}convert it with `jq -c '{query}' FILE > FILE.jsonl`"
 
 
-def _first_blocks(shard: Shard) -> Iterator[Records]:
+def _first_chunks(shard: Shard) -> Iterator[Records]:
     return records.read(lines.one_piece(shard)[0], json_records.SEARCH_BYTES)
 
 
@@ -80,7 +80,7 @@ FORMAT = Format(
     name="jsonl",
     extensions=("jsonl", "ndjson"),
     compressible=True,
-    schema=lambda shard: json_records.schema(_first_blocks(shard)),
+    schema=lambda shard: json_records.schema(_first_chunks(shard)),
     pieces=_pieces,
     read=_read,
     write=records.write,

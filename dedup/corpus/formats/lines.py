@@ -1,4 +1,4 @@
-"""Cutting a text file into pieces, and a piece into blocks of whole lines or longer records."""
+"""Cutting a text file into pieces, and a piece into chunks of whole lines or longer records."""
 
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator
@@ -17,10 +17,10 @@ LF, CR = b"\n\r"
 
 _TYPICAL_COMPRESSION = 4
 _HEAD_BYTES = 2**16
-_BLOCK_BYTES = 2**20
+_CHUNK_BYTES = 2**20
 _COUNTED_BYTES = 2**26
 
-# Takes a block that starts where the last whole record ended, and whether the file ends with it.
+# Takes a chunk that starts where the last whole record ended, and whether the file ends with it.
 # Gives the bounds of its whole records, and how many lines or rows lie before each bound.
 Cut = Callable[[bytes, bool], tuple[Array, Array]]
 
@@ -50,8 +50,8 @@ def pieces(shard: Shard, piece_bytes: int) -> list[Piece]:
     count = -(-size // piece_bytes)
     if shard.compression or count < 2:
         return one_piece(shard)
-    spans = [(size * part // count, size * (part + 1) // count) for part in range(count)]
-    return [Piece(shard, start, stop, stop - start) for start, stop in spans]
+    extents = [(size * part // count, size * (part + 1) // count) for part in range(count)]
+    return [Piece(shard, start, stop, stop - start) for start, stop in extents]
 
 
 def one_piece(shard: Shard) -> list[Piece]:
@@ -60,11 +60,11 @@ def one_piece(shard: Shard) -> list[Piece]:
     return [Piece(shard, 0, shard.size_bytes, factor * shard.size_bytes)]
 
 
-def cut(block: bytes, last: bool) -> tuple[Array, Array]:
+def cut(chunk: bytes, last: bool) -> tuple[Array, Array]:
     """Lines. As in Python's text mode, LF, CRLF and CR end one."""
-    codes = np.frombuffer(block, np.uint8)
+    codes = np.frombuffer(chunk, np.uint8)
     is_end = codes == LF
-    if CR in block:
+    if CR in chunk:
         is_end[:-1] |= (codes[:-1] == CR) & ~is_end[1:]
     if last:
         is_end[-1:] = True
@@ -72,10 +72,10 @@ def cut(block: bytes, last: bool) -> tuple[Array, Array]:
     return bounds, np.arange(len(bounds))
 
 
-def blocks(
-    piece: Piece, block_bytes: int, cut: Cut = cut, unit: str = "line"
+def chunks(
+    piece: Piece, chunk_bytes: int, cut: Cut = cut, unit: str = "line"
 ) -> Iterator[tuple[bytes, Array, Array]]:
-    """Blocks of the file, each with the bounds and numbers of the piece's records in it."""
+    """Chunks of the file, each with the bounds and numbers of the piece's records in it."""
     # The last piece goes on to wherever the file ends.
     stop = piece.stop if piece.stop < piece.shard.size_bytes else np.inf
     # Reading from one byte before the piece, the first line is always an earlier piece's.
@@ -85,21 +85,21 @@ def blocks(
         if position:
             stream.seek(position)
         while position < stop:
-            fresh = stream.read(size := max(block_bytes, len(rest) // 2))
-            # Knowing the end now keeps a small file in one block.
+            fresh = stream.read(size := max(chunk_bytes, len(rest) // 2))
+            # Knowing the end now keeps a small file in one chunk.
             more = stream.read(1) if len(fresh) < size else None
-            block, last = rest + fresh + (more or b""), more == b""
-            bounds, counts = cut(block, last)
+            chunk, last = rest + fresh + (more or b""), more == b""
+            bounds, counts = cut(chunk, last)
             mine = slice(foreign, int(np.searchsorted(bounds, stop - position)) + 1)
-            sizes = np.diff(bounds[foreign:], append=len(block))
+            sizes = np.diff(bounds[foreign:], append=len(chunk))
             if sizes.max(initial=0) > MAX_LINE_BYTES:
                 raise _too_long(piece, unit, number + int(counts[foreign + sizes.argmax()]))
             if len(bounds[mine]) > 1:
-                yield block, bounds[mine], number + counts[mine]
+                yield chunk, bounds[mine], number + counts[mine]
             if len(bounds) > 1:
                 foreign = 0
-            done = int(bounds[-1]) if not foreign else max(len(block) - 1, 0)
-            rest, position, number = block[done:], position + done, number + int(counts[-1])
+            done = int(bounds[-1]) if not foreign else max(len(chunk) - 1, 0)
+            rest, position, number = chunk[done:], position + done, number + int(counts[-1])
             if last:
                 return
 
@@ -113,7 +113,7 @@ def before(piece: Piece) -> int:
 @lru_cache(2**14)
 def _count(shard: Shard, start: int, stop: int) -> int:
     """Remembered, so that bad lines all through a large file do not cost a reading each."""
-    return sum(len(bounds) - 1 for _, bounds, _ in blocks(Piece(shard, start, stop), _BLOCK_BYTES))
+    return sum(len(bounds) - 1 for _, bounds, _ in chunks(Piece(shard, start, stop), _CHUNK_BYTES))
 
 
 def _too_long(piece: Piece, unit: str, number: int) -> InputError:

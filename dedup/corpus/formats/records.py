@@ -80,15 +80,15 @@ def read(
     cut: lines.Cut = lines.cut,
     unit: Literal["line", "row"] = "line",
 ) -> Iterator[Records]:
-    for block, bounds, numbers in lines.blocks(piece, batch_bytes, cut, unit):
+    for chunk, bounds, numbers in lines.chunks(piece, batch_bytes, cut, unit):
         for start in range(0, len(bounds) - 1, MAX_BATCH_ROWS):
             some = bounds[start : start + MAX_BATCH_ROWS + 1]
-            stored = arrays.from_offsets(block, some)
+            stored = arrays.from_offsets(chunk, some)
             content = stored.view(pa.large_string())
             found = Records(piece, stored, content, numbers[start : start + len(stored)], unit)
             found = found.without(dict.fromkeys(faults.invalid(content), _NOT_UTF8))
             # Files joined with `cat` have a byte-order mark in front of later lines too.
-            if (np.frombuffer(block, np.uint8)[some[:-1]] == BOM_UTF8[0]).any():
+            if (np.frombuffer(chunk, np.uint8)[some[:-1]] == BOM_UTF8[0]).any():
                 found = replace(found, content=pc.utf8_ltrim(found.content, BOM_UTF8.decode()))
             found = found.only(~is_blank(found.content))
             if len(found) or found.bad:

@@ -37,24 +37,24 @@ def _pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
 def _read(piece: Piece, columns: Columns, whole: bool, batch_bytes: int) -> Rows:
     separator = piece.shard.reading.separator
     cut = lines.cut if separator is None else partial(_cut, _pattern(separator))
-    for block in records.read(piece, batch_bytes, cut):
-        texts = pc.ascii_rtrim(block.content, _ENDS)
+    for chunk in records.read(piece, batch_bytes, cut):
+        texts = pc.ascii_rtrim(chunk.content, _ENDS)
         if separator is not None:
             texts = pc.replace_substring_regex(texts, rf"(^|[\r\n]){_pattern(separator)}$", "")
-            block = replace(block, content=pc.ascii_trim(texts, _ENDS))
-            block = block.only(~records.is_blank(block.content))
-            texts = block.content
-        yield from block.rows({columns.text: texts}, columns, whole)
+            chunk = replace(chunk, content=pc.ascii_trim(texts, _ENDS))
+            chunk = chunk.only(~records.is_blank(chunk.content))
+            texts = chunk.content
+        yield from chunk.rows({columns.text: texts}, columns, whole)
 
 
 def _pattern(separator: str) -> str:
     return re.escape(separator) or r"[ \t\f\v]*"
 
 
-def _cut(pattern: str, block: bytes, last: bool) -> tuple[Array, Array]:
-    bounds, _ = lines.cut(block, last)
+def _cut(pattern: str, chunk: bytes, last: bool) -> tuple[Array, Array]:
+    bounds, _ = lines.cut(chunk, last)
     # As strings, the pattern is UTF-8. A line that is not valid merely fails to match.
-    each = arrays.from_offsets(block, bounds).view(pa.large_string())
+    each = arrays.from_offsets(chunk, bounds).view(pa.large_string())
     is_end = arrays.to_numpy(pc.match_substring_regex(each, rf"^\x{{feff}}?{pattern}\r?\n?$"))
     if last:
         is_end[-1:] = True

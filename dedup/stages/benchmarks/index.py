@@ -76,7 +76,8 @@ def key_of(hashes: Array, directory: Array, value: np.uint64) -> int:
 
 @kernel("uint64[] uint64[]!")
 def _fill_filter(hashes: Array, words: Array) -> None:
-    """`words` starts empty, and its length is a power of two."""
+    """Enter `hashes` in the Bloom filter `words`, which starts empty and
+    whose length is a power of two."""
     for value in hashes:
         word, bits = _filter_place(words, value)
         words[word] |= bits
@@ -84,7 +85,8 @@ def _fill_filter(hashes: Array, words: Array) -> None:
 
 @kernel("uint64[] int32[] uint64[] int32[]!")
 def _find_keys(hashes: Array, directory: Array, values: Array, keys: Array) -> None:
-    """Give each of the values its key."""
+    """Give each of `values` its key, or -1, at the same place in `keys`. `hashes` and `directory`
+    are those of `Index`."""
     for place in range(len(values)):
         keys[place] = key_of(hashes, directory, values[place])
 
@@ -102,6 +104,7 @@ def _list_starts(packed: Packed, hashes: Array) -> None:
 @kernel("int32[] int64[] int32[]! int32[]! int32[]!")
 def _count(keys: Array, bounds: Array, times: Array, listed: Array, repeats: Array) -> None:
     """Count the items that list each key, and the most times that each item lists any one.
+    Item i has `keys[bounds[i]:bounds[i + 1]]`. `listed` is by key and `repeats` by item.
     `times` is scratch by key. It and `listed` start at zero, and `repeats` at one."""
     for item in range(len(repeats)):
         for key in keys[bounds[item] : bounds[item + 1]]:
@@ -117,7 +120,8 @@ def _outline(
     keys: Array, bounds: Array, levels: Array, level: int, shapes: Array, covered: Array
 ) -> None:
     """For each item, hash its outline's keys and how they overlap, and count the words that they
-    cover. That is 0 if none of them is of this very level."""
+    cover. That is 0 if none of them is of this very level. Item i has
+    `keys[bounds[i]:bounds[i + 1]]`; `levels` is by key, and `shapes` and `covered` by item."""
     for item in range(len(shapes)):
         shape, words, last, reached = SHINGLE_BASE, 0, -GRAM, False
         for place in range(bounds[item], bounds[item + 1]):

@@ -74,7 +74,7 @@ def _frequent(result: DedupResult) -> Iterator[Table]:
 def _sample(benchmark: Benchmark, match: Match) -> Sample:
     facts = [("Removed", row_name(match.row))]
     if match.excerpt:
-        facts.append(("Item", "".join(piece.text or " … " for piece in match.excerpt.item)))
+        facts.append(("Item", "".join(fragment.text or " … " for fragment in match.excerpt.item)))
     return Sample(
         f"{benchmark.name}, item {match.item}: {share(match.share, 1)} of the question",
         facts,

@@ -114,7 +114,7 @@ def pair_sample(pair: Pair) -> Sample:
 
 
 def difference_note(difference: Difference) -> str:
-    marked = any(piece.kind in ("removed", "kept") for piece in difference.pieces)
+    marked = any(fragment.kind in ("removed", "kept") for fragment in difference.pieces)
     if not difference.complete:
         return "Only the first differences are shown." if marked else _UNMARKED
     return _SAME_WORDS if difference.same_words and marked else ""

@@ -98,8 +98,8 @@ def concatenate(parts: Iterable[str], path: str) -> None:
                 for group in items(footer, _ROW_GROUPS):
                     groups.append(_moved(group, sink.tell() - len(MAGIC)))
                 source.seek(len(MAGIC))
-                while block := source.read(min(_COPY_BYTES, stop - source.tell())):
-                    sink.write(block)
+                while chunk := source.read(min(_COPY_BYTES, stop - source.tell())):
+                    sink.write(chunk)
             joined = joined or footer
         joined[_ROW_GROUPS] = thrift.LIST, (thrift.STRUCT, groups)
         joined[_FILE_ROWS] = thrift.I64, sum(group[_GROUP_ROWS][1] for group in groups)

@@ -36,10 +36,10 @@ class Outline:
 
 @dataclass(frozen=True)
 class Groups:
-    """`rows` and `spans` have a row for each group; the others are indexed [group, leaf]."""
+    """`rows` and `extents` have a row for each group; the others are indexed [group, leaf]."""
 
     footer: bytes
-    spans: Array  # where each starts and stops in the footer
+    extents: Array  # where each starts and stops in the footer
     rows: Array
     codecs: Array
     values: Array
@@ -57,7 +57,7 @@ class Groups:
         if count * len(repeated) > len(footer):
             raise ValueError("its footer is too short for its row groups")
         file = walked(footer, count, len(repeated))
-        spans, rows, width = file.groups[:, :2], file.groups[:, 2], file.groups[:, 3]
+        extents, rows, width = file.groups[:, :2], file.groups[:, 2], file.groups[:, 3]
         codecs, values, plain, stored, data, dictionary = file.chunks.transpose(2, 0, 1)
         starts = np.where((dictionary > 0) & (dictionary < data), dictionary, data)
         if (stated := sum(rows.tolist())) != file.rows:
@@ -76,10 +76,10 @@ class Groups:
                 raise ValueError(f"row group {found.argmax()} {fault}")
         np.minimum(values, _MOST, out=values)
         np.minimum(np.maximum(plain, 0), _MOST, out=plain)
-        return Groups(footer, spans, rows, codecs, values, plain, stored, starts, data - starts)
+        return Groups(footer, extents, rows, codecs, values, plain, stored, starts, data - starts)
 
     def encoded(self, some: range) -> bytes:
         """These groups as a Thrift list."""
-        spans = self.spans[some.start : some.stop]
+        extents = self.extents[some.start : some.stop]
         header = thrift.list_header(thrift.STRUCT, len(some))
-        return header + self.footer[spans[0, 0] : spans[-1, 1]]
+        return header + self.footer[extents[0, 0] : extents[-1, 1]]

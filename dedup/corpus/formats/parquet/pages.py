@@ -44,7 +44,8 @@ def _require(condition: object) -> None:
 
 @kernel("uint8[] uint8[][]!")
 def _view_values(page: Array, views: Array) -> bool:
-    """Point a zeroed view at each length-prefixed value; return whether they fill the page."""
+    """Point `views[row]`, 16 zeroed bytes in Arrow's layout, at each length-prefixed value of
+    `page`; return whether they fill it. The page may be damaged, so every read is checked."""
     at = 0
     for row in range(len(views)):
         if at + 4 > len(page):
@@ -66,7 +67,8 @@ def _view_values(page: Array, views: Array) -> bool:
 
 @kernel("uint8[] int64 int64[]!")
 def _decode_runs(data: Array, width: int, values: Array) -> bool:
-    """Decode Parquet's hybrid of runs and packed bits; return whether there was enough of it."""
+    """Fill `values` from `data`, Parquet's hybrid of runs and packed values of `width` bits; return
+    whether there was enough of it. It may be damaged, so every read is checked."""
     at = done = 0
     while done < len(values):
         header, shift, more = 0, 0, True

@@ -25,18 +25,18 @@ _MOST_OPEN_CHUNKS = 2048  # pyarrow holds a kilobyte for each
 
 
 def pieces(shard: Shard, columns: Columns, piece_bytes: int) -> list[Piece]:
-    """Runs of row groups."""
+    """Stretches of row groups."""
     footer = footer_of(shard)
     check_schema(shard, footer.plain.arrow, columns)
     groups, leaves = footer.groups, footer.leaves(columns.only_texts)
     sizes = groups.plain_bytes.sum(1).tolist()
     return [
         Piece(shard, r.start, r.stop, sum(sizes[r.start : r.stop]), _text_bytes(groups, r, leaves))
-        for r in _runs(sizes, piece_bytes)
+        for r in _stretches(sizes, piece_bytes)
     ]
 
 
-def _runs(sizes: list[int], limit: int, first: int = 0) -> Iterator[range]:
+def _stretches(sizes: list[int], limit: int, first: int = 0) -> Iterator[range]:
     """Consecutive groups, numbered from `first`, whose sizes add up to no more than the limit."""
     start, total = first, 0
     for group, size in enumerate(sizes, first):
@@ -104,18 +104,18 @@ def steps(
     weights = np.maximum(sizes, worst // _MAX_STEP_BATCHES).sum(1)
     weights = np.maximum(weights, batch_bytes * len(plain.paths) // _MOST_OPEN_CHUNKS + 1)
     apart = plain.dictionaries[leaves].any()
-    for run in _runs(weights.tolist(), batch_bytes, some.start):
-        rows = groups.rows[run.start : run.stop]
+    for stretch in _stretches(weights.tolist(), batch_bytes, some.start):
+        rows = groups.rows[stretch.start : stretch.stop]
         if not (total := int(rows.sum())):
             continue
         here, near = (
-            slice(run.start - some.start, run.stop - some.start),
-            source.fetched(run, leaves),
+            slice(stretch.start - some.start, stretch.stop - some.start),
+            source.fetched(stretch, leaves),
         )
         limit = min(_MAX_STEP_ROWS, batch_bytes * total // max(int(sizes[here].sum()), 1))
         if worst[here].max(initial=0) > room:
-            limit = _safe_rows(near, run, np.array(leaves)[worst[here][0] > room], limit, room)
-        reader, filled, done = near.reader(run), np.flatnonzero(rows).tolist(), 0
+            limit = _safe_rows(near, stretch, np.array(leaves)[worst[here][0] > room], limit, room)
+        reader, filled, done = near.reader(stretch), np.flatnonzero(rows).tolist(), 0
         for together in [[group] for group in filled] if apart else [filled]:
             for batch in reader.iter_batches(max(1, min(step, limit)), together, leaves, False):
                 size = batches.weight(batch) if apart else batch.nbytes
@@ -126,7 +126,9 @@ def steps(
                 yield batch
         del near, reader  # before the next are made
         if done != total:
-            raise ValueError(f"from row group {run.start} on, {done:,} of {total:,} rows are there")
+            raise ValueError(
+                f"from row group {stretch.start} on, {done:,} of {total:,} rows are there"
+            )
 
 
 def _safe_rows(source: Source, group: range, leaves: Array, limit: int, room: int) -> int:

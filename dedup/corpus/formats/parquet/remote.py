@@ -19,13 +19,13 @@ def holding(stream: pa.NativeFile, starts: Array, sizes: Array) -> pa.NativeFile
     order = np.argsort(sizes)
     order = order[(np.cumsum(sizes[order]) <= _MOST_HELD_BYTES) & (sizes[order] > 0)]
     room = _MOST_HELD_BYTES - int(sizes[order].sum())
-    spans: list[list[int]] = []
+    extents: list[list[int]] = []
     for start, size in sorted(zip(starts[order].tolist(), sizes[order].tolist(), strict=True)):
-        if spans and (gap := start - spans[-1][1]) <= min(room, _MOST_GAP_BYTES):
-            spans[-1][1], room = max(spans[-1][1], start + size), room - max(gap, 0)
+        if extents and (gap := start - extents[-1][1]) <= min(room, _MOST_GAP_BYTES):
+            extents[-1][1], room = max(extents[-1][1], start + size), room - max(gap, 0)
         else:
-            spans.append([start, start + size])
-    held = {start: stream.read_at(stop - start, start) for start, stop in spans}
+            extents.append([start, start + size])
+    held = {start: stream.read_at(stop - start, start) for start, stop in extents}
     return pa.PythonFile(_Held(stream, held), mode="r")
 
 

@@ -1,4 +1,4 @@
-"""Parsing a block of JSON records with Arrow, which does not hold the GIL.
+"""Parsing a chunk of JSON records with Arrow, which does not hold the GIL.
 
 The result is exactly what `json` would give record by record, or None where that is not certain.
 """
@@ -25,14 +25,14 @@ _SAMPLE_ROWS = 8
 _STRICT = r'^("([^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"|[^"n]|null\s*[,\]}])*$'
 
 
-def parse(block: Records, columns: Columns, kinds: Kinds) -> Values | None:
+def parse(chunk: Records, columns: Columns, kinds: Kinds) -> Values | None:
     """The values of the wanted keys, if they have the types that they had before."""
-    if not len(block) or not _braced(block.content):
+    if not len(chunk) or not _braced(chunk.content):
         return None
-    found = _flat(block, kinds) or _with_nested_texts(block, columns, kinds)
+    found = _flat(chunk, kinds) or _with_nested_texts(chunk, columns, kinds)
     if found is None:
         return None
-    folders = shard_values(block.piece.shard)
+    folders = shard_values(chunk.piece.shard)
     for name, values in found.items():
         if values.type != kinds[name] or _may_be_rounded(values):
             return None
@@ -41,16 +41,16 @@ def parse(block: Records, columns: Columns, kinds: Kinds) -> Values | None:
                 return None
             found[name] = pa.repeat(as_array([folders[name]])[0], len(values))
     # The search costs as much as the parsing, so is made only where it could change the rows.
-    doubtful = block.content
-    if not block.piece.shard.reading.skip_bad_rows:
+    doubtful = chunk.content
+    if not chunk.piece.shard.reading.skip_bad_rows:
         doubtful = doubtful.filter(found[columns.text].is_null())
     return None if pc.match_substring_regex(doubtful, _STRICT).false_count else found
 
 
-def _flat(block: Records, kinds: Kinds) -> Values | None:
+def _flat(chunk: Records, kinds: Kinds) -> Values | None:
     paths = {tuple(name.split(".")): kind for name, kind in kinds.items()}
     paths |= {(name,): kind for name, kind in kinds.items()}
-    if (batch := _batch(block, pa.schema(_fields(paths)), other_keys="ignore")) is None:
+    if (batch := _batch(chunk, pa.schema(_fields(paths)), other_keys="ignore")) is None:
         return None
     found = {name: _at_path(batch, name) for name in kinds}
     for name in kinds:
@@ -61,22 +61,22 @@ def _flat(block: Records, kinds: Kinds) -> Values | None:
     return found
 
 
-def _with_nested_texts(block: Records, columns: Columns, kinds: Kinds) -> Values | None:
+def _with_nested_texts(chunk: Records, columns: Columns, kinds: Kinds) -> Values | None:
     """For records that are all shaped as the first few are. Any other key could hold text."""
-    schema = json_values.schema_of(block.content[:_SAMPLE_ROWS].to_pylist())
+    schema = json_values.schema_of(chunk.content[:_SAMPLE_ROWS].to_pylist())
     nested_names = {name for name in kinds if is_nested(schema, name)}
     if (
         not nested_names
         or nested_names - (set(columns.textual) - set(columns.required))
         or any("." in key for key in _keys(pa.struct(schema)))
         or not all(_has_one_order(schema, name) for name in columns.textual)
-        or (batch := _batch(block, schema, other_keys="error")) is None
+        or (batch := _batch(chunk, schema, other_keys="error")) is None
     ):
         return None
     found = {}
     for name, kind in kinds.items():
         if name in columns.textual:
-            found[name] = texts(block.piece.shard, batch, Columns(name)).cast(kind)
+            found[name] = texts(chunk.piece.shard, batch, Columns(name)).cast(kind)
         elif locate(schema, name) and (values := _at_path(batch, name)).null_count < len(batch):
             found[name] = values
         else:
@@ -100,17 +100,17 @@ def _has_one_order(schema: pa.Schema, name: str) -> bool:
     return bool(kind == pa.large_string())
 
 
-def _batch(block: Records, schema: pa.Schema, other_keys: str) -> pa.RecordBatch | None:
-    data = arrays.value_bytes(block.content)
+def _batch(chunk: Records, schema: pa.Schema, other_keys: str) -> pa.RecordBatch | None:
+    data = arrays.value_bytes(chunk.content)
     try:
         table = arrow_json.read_json(
             pa.BufferReader(data),
             arrow_json.ReadOptions(use_threads=False, block_size=data.size + 1),
-            arrow_json.ParseOptions(schema, block.unit == "row", other_keys),
+            arrow_json.ParseOptions(schema, chunk.unit == "row", other_keys),
         )
     except pa.ArrowException:
         return None
-    return table.combine_chunks().to_batches()[0] if len(table) == len(block) else None
+    return table.combine_chunks().to_batches()[0] if len(table) == len(chunk) else None
 
 
 def _braced(content: pa.Array) -> bool:
