@@ -19,7 +19,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
-from measure import HERE, hardware, medians, print_table
+from measure import HERE, Command, hardware, medians, print_table
 
 TURNS = 6
 FILE_COUNTS = (10_000, 100_000)
@@ -100,7 +100,7 @@ def time_forms(corpus: Path, forms: list[str], home: Path, out: Path, rounds: in
 
 def time_files(corpus: Path, home: Path, out: Path, rounds: int) -> None:
     out /= "files"
-    runs = {
+    runs: dict[str, tuple[Command, Path]] = {
         f"{count:,}": ([*DEDUP, as_files(corpus, count, home), "--whole-files", "--out", out], out)
         for count in FILE_COUNTS
     }
