@@ -61,15 +61,14 @@ def _extent(result: DedupResult) -> str:
 
 
 def _repeats(title: str, repeats: Sequence[Repeat], settings: DedupSettings, note: str) -> Table:
+    columns = ("Survives in", "Copies cut", "Size", "Text" if settings.excerpts else "")
     rows = [
         (
-            visible(each.excerpt or ""),
+            row_name(each.witness),
             f"{each.copies:,}",
             format_bytes(each.bytes),
-            row_name(each.witness),
+            visible(each.excerpt or ""),
         )
         for each in repeats
     ]
-    columns, first = ("Text", "Copies cut", "Size", "Survives in"), 0 if settings.excerpts else 1
-    rows = [row[first:] for row in rows]
-    return Table(title, columns[first:], rows, note, "<>><"[first:], narrow="records")
+    return Table(title, columns, rows, note, "<>><", narrow="records")
