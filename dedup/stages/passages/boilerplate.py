@@ -29,7 +29,7 @@ def _hash_lines(codes: Array, vocabulary: Array, counts: Array, keys: Array, che
         keys[line], checks[line] = chained, summed
 
 
-def send_lines(task: Task, portion: Portion, partitions: int) -> None:
+def send_lines(task: Task, portion: Portion, partitions: int, plan: Plan) -> None:
     """A line weighs 1 where a document first has it, and 0 where that has it again."""
     lines = portion.load_lines(task)
     keys, ranks = (column[lines.rows] for column in portion.scopes_and_ranks(task))
@@ -37,7 +37,7 @@ def send_lines(task: Task, portion: Portion, partitions: int) -> None:
     _hash_lines(*portion.load_words(task), np.diff(lines.bounds), keys, checks)
     in_row = keys + ranks.view(np.uint64)
     _, copies, _ = group(in_row, checks, ranks, np.ones(len(keys), np.int32))
-    with sending(task, partitions) as sender:
+    with sending(task, partitions, plan) as sender:
         sender.send(lines.bounds[:-1], keys, checks, ranks, (copies > 0).astype(np.int32))
 
 
@@ -45,5 +45,5 @@ def find_boilerplate(
     engine: Engine, portions: Sequence[Portion], most: int, plan: Plan
 ) -> list[Firsts]:
     count = plan.partitions(sum(portion.lines for portion in portions) * ITEM_BYTES)
-    sent = engine.run("cuts: boilerplate", send_lines, portions, count)
+    sent = engine.run("cuts: boilerplate", send_lines, portions, count, plan)
     return find_firsts(engine, "cuts: boilerplate", portions, sent, count, most, plan)[0]

@@ -20,6 +20,7 @@ from sixnd.dedup.work.task import Stored, Task
 
 @kernel("int64[] int64[] uint8[]!")
 def _join(addresses: Array, offsets: Array, target: Array) -> None:
+    """Fill `target` from `offsets[i]` to `offsets[i + 1]` with the bytes at `addresses[i]`."""
     for piece in range(len(addresses)):
         size = offsets[piece + 1] - offsets[piece]
         copy_from_address(addresses[piece], size, target[offsets[piece] :])

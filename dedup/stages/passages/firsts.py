@@ -7,7 +7,7 @@ thousand items, so that a passage with a million copies makes no partition large
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from sixnd.dedup.work.task import Done, Facts, Stored, Task
 # In place of a first's address: the item is too rare, or items with its key are not all equal.
 NONE, MIXED = -1, -2
 
-ITEM_BYTES = 64  # of memory, while it is sent or matched
+ITEM_BYTES = 32  # in the shuffle; sending or matching it takes up to four times as much
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)  # an arbitrary odd number
 _AHEAD = 16
 
@@ -46,7 +46,9 @@ def _group(
     totals: Array,
     mixed: Array,
 ) -> None:
-    """`slots` is an empty hash table, whose length is a power of two. A slot gets its key's best
+    """See `group`. All the arrays but `slots` have a value for each item.
+
+    `slots` is an empty hash table, whose length is a power of two. A slot gets its key's best
     item so far, and `firsts` holds each item's slot until all have been seen."""
     for item in range(len(keys)):
         prefetch(slots, _slot(keys[min(item + _AHEAD, len(keys) - 1)], slots))
@@ -72,18 +74,34 @@ def group(keys: Array, checks: Array, ranks: Array, weights: Array) -> tuple[Arr
     return firsts, totals, mixed
 
 
-@dataclass(frozen=True)
+def items_at_once(plan: Plan) -> int:
+    return plan.block_bytes // (2 * ITEM_BYTES)
+
+
+@dataclass
 class Sender:
+    """Gathers items until there are `most`, so that each partition's are read in few stretches."""
+
     keys: Shuffle
     nearby: Shuffle
     partitions: int
+    most: int
+    waiting: list[tuple[Array, ...]] = field(default_factory=list)
 
     def send(
         self, places: Array, keys: Array, checks: Array, ranks: Array, weights: Array | None = None
     ) -> None:
         """`places` are words of the portion, and rise from call to call."""
+        if len(places) + sum(len(columns[0]) for columns in self.waiting) > self.most:
+            self.flush()
         weights = np.ones(len(places), np.int32) if weights is None else weights
-        checks, places = checks | np.uint64(1), places.astype(np.int32)
+        self.waiting.append((places.astype(np.int32), keys, checks | np.uint64(1), ranks, weights))
+
+    def flush(self) -> None:
+        if not self.waiting:
+            return
+        places, keys, checks, ranks, weights = map(np.concatenate, zip(*self.waiting, strict=True))
+        self.waiting.clear()
         firsts, totals, mixed = group(keys, checks, ranks, weights)
         checks[mixed] = 0
         is_first = firsts == np.arange(len(firsts), dtype=np.int32)
@@ -101,9 +119,10 @@ class Sender:
 
 
 @contextmanager
-def sending(task: Task, partitions: int) -> Iterator[Sender]:
+def sending(task: Task, partitions: int, plan: Plan) -> Iterator[Sender]:
     with shuffling(task, "keys") as keys, shuffling(task, "nearby") as nearby:
-        yield Sender(keys, nearby, partitions)
+        yield (sender := Sender(keys, nearby, partitions, items_at_once(plan)))
+        sender.flush()
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,8 @@ def _cover(
 ) -> None:
     """`firsts` has, for each word from the address `start` on, the witness of the window that
     starts there. A line that repeats cover gets as its source the witness's copy of its first word,
-    by the last repeat that has that word."""
+    by the last repeat that has that word. `bounds` are those of `Lines`, and `sources` and
+    `protected` get a value for each line."""
     repeat = witness = -window
     for line in range(len(sources)):
         source, covered = NONE, True

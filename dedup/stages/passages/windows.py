@@ -13,7 +13,14 @@ import numpy as np
 
 from sixnd.dedup.kernels.arrays import Array, from_numpy, pooled, record_batch
 from sixnd.dedup.kernels.jit import kernel
-from sixnd.dedup.stages.passages.firsts import ITEM_BYTES, MIXED, Firsts, find_firsts, sending
+from sixnd.dedup.stages.passages.firsts import (
+    ITEM_BYTES,
+    MIXED,
+    Firsts,
+    find_firsts,
+    items_at_once,
+    sending,
+)
 from sixnd.dedup.stages.passages.lines import Lines, Portion, chunks
 from sixnd.dedup.text.shingles import PACKED, SHINGLE_BASE, Packed, Shingles, shingle, sum_words
 from sixnd.dedup.work.engine import Engine, files
@@ -31,6 +38,7 @@ def _anchor_words(window: int) -> int:
 
 @kernel(PACKED)
 def _sum(packed: Packed) -> None:
+    """Fill `packed.sums` for its only text."""
     sum_words(packed, 0)
 
 
@@ -94,16 +102,16 @@ def _stretches(lines: Lines, window: int, most: int) -> tuple[Array, Array, Arra
 
 
 def send_runs(task: Task, portion: Portion, window: int, partitions: int, plan: Plan) -> None:
-    most, (scopes, ranks) = plan.block_bytes // ITEM_BYTES, portion.scopes_and_ranks(task)
+    most, (scopes, ranks) = items_at_once(plan), portion.scopes_and_ranks(task)
     rows, starts, counts = _stretches(portion.load_lines(task), window, most)
     packed = _shingles(task, portion, _anchor_words(window))
     choices = window - packed.ngram + 1
     powers = np.cumprod(np.full(window + choices, SHINGLE_BASE))
-    with sending(task, partitions) as sender, shuffling(task, "runs") as runs:
+    with sending(task, partitions, plan) as sender, shuffling(task, "runs") as runs:
         for some in chunks(counts, most):
             room = [pooled(most, dtype) for dtype in (np.int64, np.int64, np.uint64)]
             found = _find_runs(packed, choices, starts[some], counts[some], *room)
-            places, sizes, anchors = (each[:found] for each in room)
+            places, sizes, anchors = (each[:found].copy() for each in room)
             theirs = rows[np.searchsorted(starts, places, "right") - 1]
             anchors ^= scopes[theirs]
             lengths = sizes + (window - 1)
@@ -114,13 +122,13 @@ def send_runs(task: Task, portion: Portion, window: int, partitions: int, plan: 
 
 
 def send_windows(
-    task: Task, item: tuple[Portion, Stored, Firsts], window: int, partitions: int
+    task: Task, item: tuple[Portion, Stored, Firsts], window: int, partitions: int, plan: Plan
 ) -> None:
     """Send the windows of MIXED runs, and leave the runs that have a first as `settled`."""
     portion, runs, matched = item
     firsts, (scopes, ranks) = matched.read(task, portion), portion.scopes_and_ranks(task)
     packed = _shingles(task, portion, window)
-    with sending(task, partitions) as sender, shuffling(task, "settled") as settled:
+    with sending(task, partitions, plan) as sender, shuffling(task, "settled") as settled:
         for batch in read_partition(task, [runs], 0):
             starts, sizes, anchors, rows = vectors(batch, "place", "size", "anchor", "row")
             theirs = firsts[starts]
@@ -169,6 +177,6 @@ def find_windows(
     runs, mixed = find_firsts(engine, "cuts: runs", portions, sent, count, 1, plan)
     count = plan.partitions(min(mixed * usual_run, words) * ITEM_BYTES)
     items = list(zip(portions, files(sent, "runs"), runs, strict=True))
-    sent = engine.run("cuts: windows", send_windows, items, window, count)
+    sent = engine.run("cuts: windows", send_windows, items, window, count, plan)
     windows, _ = find_firsts(engine, "cuts: windows", portions, sent, count, 1, plan)
     return [*map(Windows, files(sent, "settled"), windows)]
