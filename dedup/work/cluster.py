@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from sixnd.dedup.errors import DedupError, StorageError
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.storage.folder import DRAFTS, Folder, temporary_name
-from sixnd.dedup.work.engine import Call
+from sixnd.dedup.work.engine import Advance, Call
 from sixnd.dedup.work.task import Done
 
 if TYPE_CHECKING:
@@ -48,7 +48,11 @@ class Cluster:
         self.memory_bytes = int(_USABLE_SHARE * min(limits)) if limits else None
 
     def run(
-        self, calls: Sequence[Call], shared: tuple[Any, ...], stop: threading.Event
+        self,
+        calls: Sequence[Call],
+        shared: tuple[Any, ...],
+        stop: threading.Event,
+        advance: Advance,
     ) -> Generator[tuple[int, Done], None, None]:
         from distributed import KilledWorker, as_completed
 
@@ -59,7 +63,9 @@ class Cluster:
             # A task's result, unlike scattered data, is made again when its worker dies.
             common = self._client.submit(partial(_same, shared), key=f"{prefix}-shared")
             for number, call in enumerate(calls):
-                future = self._client.submit(partial(call, None), common, key=(prefix, number))
+                future = self._client.submit(
+                    partial(call, None), common, None, key=(prefix, number)
+                )
                 futures[future] = number
             for future in as_completed(list(futures), loop=self._client.loop):
                 yield futures[future], future.result()

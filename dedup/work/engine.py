@@ -1,4 +1,4 @@
-"""Runs a stage's tasks, on threads or on a Dask cluster. Stage functions cannot tell which."""
+"""Runs a stage's tasks, on threads, processes or Dask. Stage functions cannot tell which."""
 
 import threading
 import time
@@ -26,14 +26,19 @@ _ERRANDS_AT_ONCE = 4
 
 Item = TypeVar("Item")
 Shared = ParamSpec("Shared")
-Call = Callable[[threading.Event | None, tuple[Any, ...]], Done]
+Call = Callable[[threading.Event | None, tuple[Any, ...], Callable[[int], None] | None], Done]
+Advance = Callable[[int, int], None]  # given a call's number, and bytes that it has got through
 
 
 class Workers(Protocol):
     count: int
 
     def run(
-        self, calls: Sequence[Call], shared: tuple[Any, ...], stop: threading.Event
+        self,
+        calls: Sequence[Call],
+        shared: tuple[Any, ...],
+        stop: threading.Event,
+        advance: Advance,
     ) -> Generator[tuple[int, Done], None, None]:
         """Yield each call's number and result as it ends. Closing this cancels the rest."""
 
@@ -46,12 +51,16 @@ class Threads:
         self._pool = ThreadPoolExecutor(count, "sixnd")
 
     def run(
-        self, calls: Sequence[Call], shared: tuple[Any, ...], stop: threading.Event
+        self,
+        calls: Sequence[Call],
+        shared: tuple[Any, ...],
+        stop: threading.Event,
+        advance: Advance,
     ) -> Generator[tuple[int, Done], None, None]:
         futures = {}
         try:
             for number, call in enumerate(calls):
-                futures[self._pool.submit(call, stop, shared)] = number
+                futures[self._pool.submit(call, stop, shared, partial(advance, number))] = number
             for future in as_completed(futures):
                 yield futures[future], future.result()
         except BaseException:
@@ -107,7 +116,7 @@ class Engine:
         *shared: Shared.args,
         **_: Shared.kwargs,
     ) -> list[Done]:
-        """As `run`, and call `warm(item)` a little before a thread of this process takes it up."""
+        """As `run`, and call `warm(item)` a little before a worker on this machine takes it up."""
         started = time.perf_counter()
         common = fingerprint(code_digest(), function.__name__, shared)
         names = [f"{function.__name__}-{fingerprint(common, item)}" for item in items]
@@ -117,10 +126,7 @@ class Engine:
         sizes = dict(zip(names, self._sizes.pop(stage, ()), strict=False))
         meter = Meter(self.progress, stage, [*sizes.values()])
         start = partial(execute, self.work, function)
-        calls = [
-            partial(start, *pair, advance=partial(meter.advance, number) if local else None)
-            for number, pair in enumerate(distinct.items())
-        ]
+        calls = [partial(start, *pair) for pair in distinct.items()]
         order, done = list(distinct), {}
         warmings = (partial(warm, item) for item in distinct.values() if warm and local)
         self.progress.advance(stage, 0, len(calls))
@@ -128,7 +134,7 @@ class Engine:
             with (
                 # Warming and deleting files wait on the disk, which a worker should not.
                 ThreadPoolExecutor(_ERRANDS_AT_ONCE) as errands,
-                closing(self.workers.run(calls, shared, self.halt.event)) as results,
+                closing(self.workers.run(calls, shared, self.halt.event, meter.advance)) as results,
             ):
                 for warming in islice(warmings, 2 * self.workers.count):
                     errands.submit(warming)

@@ -1,4 +1,4 @@
-"""Turns a memory limit into the sizes of the pieces. No size changes the answer."""
+"""Turns a memory limit into the sizes of the blocks. No size changes the answer."""
 
 import math
 from dataclasses import dataclass, field
@@ -11,6 +11,12 @@ FIXED_BYTES = 400_000_000
 WORKER_BYTES = 300_000_000
 _LEAST_WORKER_BYTES = 40_000_000
 LEAST_BYTES = FIXED_BYTES + _LEAST_WORKER_BYTES
+
+# One GIL feeds about so many threads. A process takes this much before any data, and a second or
+# two to start, which a smaller corpus does not repay.
+MOST_THREADS = 12
+PROCESS_BYTES = 300_000_000
+PROCESS_CORPUS_BYTES = 2**32
 
 # Larger blocks are no faster, until there are so many that the partitions between stages get small.
 _FAST_BLOCK_BYTES = 2**25
@@ -68,7 +74,7 @@ def _wanted_block_bytes(corpus_bytes: int) -> int:
 
 
 def default_memory_limit(workers: int, corpus_bytes: int, ceiling: int | None = None) -> int:
-    """What the fastest pieces need, within a ceiling or four fifths of the machine's memory."""
+    """What the fastest blocks need, within a ceiling or four fifths of the machine's memory."""
     share = WORKER_BYTES * _wanted_block_bytes(corpus_bytes) // _FAST_BLOCK_BYTES
     return min(FIXED_BYTES + workers * share, ceiling or machine_bytes() * 4 // 5)
 
@@ -77,8 +83,18 @@ def affordable_workers(workers: int, memory_limit: int) -> int:
     return max(1, min(workers, (memory_limit - FIXED_BYTES) // _LEAST_WORKER_BYTES))
 
 
+def limit_beside_processes(workers: int, memory_limit: int | None, corpus_bytes: int) -> int | None:
+    """What a limit leaves once each worker has a process, or None if threads serve better."""
+    if workers <= MOST_THREADS or corpus_bytes < PROCESS_CORPUS_BYTES:
+        return None
+    room = (memory_limit or machine_bytes() * 4 // 5) - workers * PROCESS_BYTES
+    if room < FIXED_BYTES + workers * WORKER_BYTES:
+        return None
+    return room if memory_limit else default_memory_limit(workers, corpus_bytes, room)
+
+
 def plan_for(memory_limit: int, workers: int, corpus_bytes: int) -> Plan:
-    """Size the pieces for a process that runs `workers` tasks at once."""
+    """Size the blocks for a process that runs `workers` tasks at once."""
     share = max((memory_limit - FIXED_BYTES) // workers, _LEAST_WORKER_BYTES)
     block_bytes = min(1 << (share // 8).bit_length() - 1, _wanted_block_bytes(corpus_bytes))
     return Plan(block_bytes, share * workers)

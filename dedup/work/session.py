@@ -18,6 +18,7 @@ from sixnd.dedup.work.cluster import Cluster, connected
 from sixnd.dedup.work.engine import Engine, Halt, Threads
 from sixnd.dedup.work.fingerprint import fingerprint
 from sixnd.dedup.work.machine import machine_bytes, usable_cores
+from sixnd.dedup.work.processes import Processes, can_start
 from sixnd.dedup.work.task import Work
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def _memory_limit(
     if limit < sizes.LEAST_BYTES:
         progress.note(
             f"the program alone takes up to {sizes.LEAST_BYTES // 10**6} MB, so this run uses "
-            "its smallest pieces and may still pass --memory-limit"
+            "its smallest blocks and may still pass --memory-limit"
         )
     return limit
 
@@ -99,6 +100,11 @@ def _workers(
             yield cluster, sizes.plan_for(limit, count, corpus_bytes)
         return
     wanted = settings.workers or usable_cores()
+    limit = sizes.limit_beside_processes(wanted, settings.memory_limit, corpus_bytes) or 0
+    if limit and can_start():
+        with closing(Processes(wanted)) as processes:
+            yield processes, sizes.plan_for(limit, wanted, corpus_bytes)
+        return
     limit = _memory_limit(settings, wanted, None, corpus_bytes, progress)
     if (count := sizes.affordable_workers(wanted, limit)) < wanted:
         progress.note(f"the memory limit leaves room for {count} of {wanted} workers")

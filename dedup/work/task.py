@@ -1,4 +1,4 @@
-"""One piece of work: it lands under a fingerprint of its inputs, and is never done twice."""
+"""A task: it lands under a fingerprint of its inputs, and is never done twice."""
 
 import json
 import os
@@ -27,7 +27,7 @@ class Work:
 
     scratch: Folder
     out: Folder | None
-    compress: bool  # the spilled words and rows
+    compress: bool  # the words and rows in scratch
     in_cache: bool = False  # the blocks fit this machine's page cache, so may be dipped into
 
     def warm(self, file: "Stored") -> None:

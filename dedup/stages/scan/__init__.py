@@ -1,1 +1,1 @@
-"""The one reading of the input, which leaves it in the work folder as blocks of rows."""
+"""The first reading of the input, which lays it out as blocks of rows."""
