@@ -114,6 +114,8 @@ def medians(runs: Mapping[str, tuple[Command, Path]], rounds: int) -> dict[str, 
 def environment(home: Path, name: str, packages: Sequence[str]) -> Path:
     """Make a virtual environment with these packages, and return its folder of commands."""
     folder = home / "environments" / name
+    if folder.is_symlink():  # to one that is not ours to change
+        return folder / "bin"
     if not folder.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     install = [str(folder / "bin/pip"), "install", "--quiet", *packages]
@@ -128,7 +130,7 @@ def project_environment(home: Path) -> Path:
 
 def tools_environment(home: Path) -> Path:
     return environment(
-        home, "tools", ["numpy", "pyarrow", "regex", "scipy", "selectolax", "xxhash"]
+        home, "tools", ["numpy", "py-spy", "pyarrow", "regex", "scipy", "selectolax", "xxhash"]
     )
 
 

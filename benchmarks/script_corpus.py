@@ -56,8 +56,8 @@ def scripts(debs: Path) -> Iterator[Row]:
 
 
 def arabic(debs: Path) -> Iterator[Row]:
-    unpack = ["dpkg-deb", "--extract", download("libreoffice-l10n-ar", debs), debs / "ar"]
-    subprocess.run(unpack, check=True)
+    package = download("libreoffice-l10n-ar", debs)
+    subprocess.run(["dpkg-deb", "--extract", package, debs / "ar"], check=True)
     messages: set[str] = set()
     for path in (debs / "ar").rglob("*.mo"):
         with path.open("rb") as file:

@@ -1,9 +1,10 @@
 """sixnd beside the copy floor and its peers. Prints the tables of docs/performance.md.
 
-    python benchmarks/speed.py [--rounds 5] [--home .bench] [PART ...]
+    python benchmarks/speed.py [--rounds 5] [--home .bench] [--baseline CHECKOUT] [PART ...]
 
 Builds the corpora from Debian 12 packages (run `apt-get update` first), and installs each tool in
-an environment of its own, all under --home.
+an environment of its own, all under --home. A corpus or an environment that is a symbolic link
+there is used as it is. With --installed, sixnd and the tools are those beside this interpreter.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import json
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,13 +60,14 @@ class Bench:
     rounds: int
     project: Path
     python: Path  # of the environment with the tools
+    baseline: Path | None  # another release's folder of commands
 
     def corpus(self, name: str) -> Path:
         maker: Command = [self.python, HERE / "build_corpus.py", "bench"]
         if name == "tenfold":
             maker = [self.python, HERE / "scale_corpus.py", self.corpus("bench")]
         elif name != "bench":
-            maker = [self.python, HERE / "script_corpus.py", name, self.corpus("bench")]
+            maker = [self.python, HERE / "script_corpus.py", name]
         return corpus(self.home, name, maker)
 
     def sixnd(self, name: str, label: str, *options: str) -> tuple[Command, Path]:
@@ -77,6 +80,10 @@ class Bench:
     def script(self, python: Path, script: Path, source: Path, label: str) -> tuple[Command, Path]:
         out = self.home / "out" / label
         return [python, script, source, out], out
+
+    def peer(self, peer: str) -> Path:
+        packages = [*PEERS[peer][1], "pyarrow", "numpy", "xxhash"]
+        return environment(self.home, peer, packages) / "python"
 
     def grade(self, out: Path, ngram: int = 5, threshold: float = 0.8) -> dict[str, float]:
         cleaned = out / "data" if (out / "data").exists() else out
@@ -94,7 +101,7 @@ def compare_peers(bench: Bench, name: str) -> dict[str, Cost]:
     labels = {}
     for peer in PEERS if name == "bench" else FAST_PEERS:
         script, packages = PEERS[peer]
-        python = environment(bench.home, peer, [*packages, "pyarrow", "numpy", "xxhash"]) / "python"
+        python = bench.peer(peer)
         version = f"import importlib.metadata as m; print(m.version({packages[0]!r}))"
         labels[peer] = f"{peer} {output_of(python, '-c', version).strip()}"
         runs[peer] = bench.script(python, HERE / "peers" / script, source, peer)
@@ -141,25 +148,79 @@ def peers(bench: Bench) -> None:
     print(f"Scratch: {ours.scratch_bytes / 1e9:.2f} GB\n")
 
 
-def texts(bench: Bench) -> None:
-    variants = {
-        "English, 5-grams": ("bench", "5"),
-        "English, 3-grams": ("bench", "3"),
-        "Russian, 5-grams": ("russian", "5"),
-        "Chinese, 5-grams": ("chinese", "5"),
+def scripts(bench: Bench) -> None:
+    rensa = HERE / "peers" / PEERS["rensa"][0]
+    runs = {
+        "many scripts, rensa": bench.script(
+            bench.peer("rensa"), rensa, bench.corpus("scripts"), "rensa"
+        ),
+        "many scripts": bench.sixnd("scripts", "scripts"),
+        "Arabic with vowel marks": bench.sixnd("arabic", "arabic"),
     }
-    runs = {k: bench.sixnd(name, name + n, "--ngram", n) for k, (name, n) in variants.items()}
     rows, first = [], 0.0
-    for label, cost in medians(runs, bench.rounds).items():
-        name, ngram = variants[label]
+    costs = medians(runs, bench.rounds).items()
+    for name, (label, cost) in zip(("scripts", "scripts", "arabic"), costs, strict=True):
         size = int(output_of(bench.python, "-c", TEXT_BYTES, bench.corpus(name)))
         first = first or cost.wall_seconds / size
-        grade = bench.grade(runs[label][1], int(ngram)) if name == "bench" else {}
         ratio = f"{cost.wall_seconds / size / first:.2f}"
-        graded = [grade.get("unjustified", ""), grade.get("recall", "")]
-        rows.append([label, f"{size / 1e6:.0f}", *cost.cells, ratio, *graded])
-    columns = ["", "text MB", *COST_COLUMNS, "wall a byte", "unjustified", "recall"]
-    print_table("Other shingles and scripts", columns, rows)
+        rows.append([label, f"{size / 1e6:.0f}", *cost.cells, ratio])
+    print_table("Short rows", ["", "text MB", *COST_COLUMNS, "wall a byte, × rensa"], rows)
+
+
+def baseline(bench: Bench) -> None:
+    if not bench.baseline:
+        return
+    # Each must find its own code, wherever this one's is.
+    programs: dict[str, Command] = {
+        "baseline": ["env", "-u", "PYTHONPATH", bench.baseline / "sixnd"],
+        "this checkout": [bench.project / "sixnd"],
+    }
+    out, rows = bench.home / "out/baseline", []
+    rest: Command = ["--out", out, "--workers", "2"]
+    for program in programs.values():  # compiles the kernels and fetches the tokenizer
+        measure([*program, "dedup", min(bench.corpus("bench").iterdir()), *rest], out)
+    for options in ("", "--ngram 5 --tokenizer words"):
+        arguments: Command = ["dedup", bench.corpus("tenfold"), *rest, *options.split()]
+        runs = {label: ([*program, *arguments], out) for label, program in programs.items()}
+        costs = medians(runs, bench.rounds)
+        for label, cost in costs.items():
+            ratio = cost.wall_seconds / costs["baseline"].wall_seconds
+            rows.append([f"{label}, {options or 'defaults'}", *cost.cells, f"{ratio:.2f}"])
+    print_table("The tenfold corpus", ["", *COST_COLUMNS, "× baseline"], rows)
+
+
+def gzip(bench: Bench) -> None:
+    forms: Command = [bench.project / "python", HERE / "inputs.py", bench.corpus("bench")]
+    print(output_of(*forms, "jsonl.gz", "--home", bench.home, "--rounds", str(bench.rounds)))
+
+
+def gil(bench: Bench) -> None:
+    out, record = bench.home / "out/gil", bench.home / "out/gil.txt"
+    spy: Command = [bench.python.with_name("py-spy"), "record", "-r", "200", "-f", "raw"]
+    run: Command = [bench.project / "python", "-m", "sixnd", "dedup", bench.corpus("bench")]
+    shares = []
+    for _ in range(bench.rounds):
+        measure(
+            [
+                *spy,
+                "--gil",
+                "--nonblocking",
+                "-o",
+                record,
+                "--",
+                *run,
+                "--out",
+                out,
+                "--workers",
+                "1",
+            ],
+            out,
+        )
+        stacks = [line for line in record.read_text().splitlines() if "execute (" in line]
+        stages = json.loads((out / "report.json").read_text())["run"]["stages"]
+        held_seconds = sum(int(line.rpartition(" ")[2]) for line in stacks) / 200
+        shares.append(held_seconds / sum(stage["seconds"] for stage in stages))
+    print(f"Tasks hold the GIL for {statistics.median(shares):.1%} of a default run's stages.\n")
 
 
 def tokens(bench: Bench) -> None:
@@ -221,16 +282,25 @@ def start(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, texts, tokens, sweep, start)}
+    every = peers, baseline, scripts, gzip, tokens, gil, sweep, start
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--home", type=Path, default=HERE.parent / ".bench")
+    parser.add_argument("--baseline", type=Path, help="another checkout, to run beside this one")
+    parser.add_argument("--installed", action="store_true", help="do not install this checkout")
     args = parser.parse_args()
+    if "baseline" in args.parts and not args.baseline:
+        parser.error("the part `baseline` needs --baseline")
     if unknown := set(args.parts) - set(parts):
         parser.error(f"no such part: {', '.join(unknown)}")
     home = args.home.resolve()
-    bench = Bench(home, args.rounds, project_environment(home), tools_environment(home) / "python")
+    project = tools = Path(sys.executable).parent
+    if not args.installed:
+        project, tools = project_environment(home), tools_environment(home)
+    other = args.baseline and environment(home, "baseline", [str(args.baseline.resolve())])
+    bench = Bench(home, args.rounds, project, tools / "python", other)
     measure(*bench.sixnd("bench", "sixnd"))  # compiles the kernels
     print(f"{hardware()}; medians of {args.rounds} rounds.\n")
     for name in args.parts or parts:
