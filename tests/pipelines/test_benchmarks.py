@@ -34,3 +34,17 @@ def test_explain_shows_the_item_beside_the_row_for_as_long_as_it_can(sixnd, ende
     assert shown.count("[[At what time does the second train catch up with the first]]") == 2
     Path("quiz.jsonl").unlink()
     assert "The benchmark has moved" in sixnd("explain", "out", "doc-04").out
+
+
+def test_explain_reads_a_reference_by_its_own_column_and_in_the_runs_unit(sixnd, project):
+    code = "a = b + c ; d = e + f ; g = h + i"
+    rows = [{"id": "twin", "text": f"{code} !"}, {"id": "leak", "text": f"So: {QUESTION}"}]
+    Path("new.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    Path("old.jsonl").write_text(json.dumps({"id": "old", "body": f"{code} ?"}) + "\n")
+    Path("quiz.jsonl").write_text(json.dumps({"question": QUESTION}) + "\n")
+    options = "--against old.jsonl --against-column body --unit symbols --benchmark quiz.jsonl"
+    sixnd("dedup", "new.jsonl", *options.split(), "--tokenizer", "words", "--out", "out")
+    twin, leak = (" ".join(sixnd("explain", "out", id).out.split()) for id in ("twin", "leak"))
+    assert "15 of 17 3-grams" in twin  # 18 symbols each, of which the last differs
+    assert ("[-!-]" in twin, "{+?+}" in twin) == (True, True)
+    assert leak.count("[[At what time does the second train catch up with the first]]") == 2

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from sixnd.dedup import corpus
-from sixnd.dedup.benchmarks import Benchmark
+from sixnd.dedup.benchmarks import GRAM, Benchmark
 from sixnd.dedup.corpus.splits import says_train
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.settings import DedupSettings
@@ -17,6 +17,7 @@ from sixnd.dedup.stages.scan.labels import as_text
 _BATCH_BYTES = 2**22
 _EXTENSION = re.compile(r"\.\w+$")
 _PART_NUMBER = re.compile(r"-\d{5}(-of-\d{5}[^/]*)?$")
+_SKIPPING = re.compile(r" With --skip-bad-rows[^.]*\.")  # no item is ever skipped
 _SAYS_NOTHING = re.compile(r"data|default|part|train|test|dev|val|valid|validation")
 
 
@@ -51,7 +52,11 @@ class ItemFile:
                         answers = as_text(corpus.column(shard, batch, self.answer))
                     yield corpus.texts(shard, batch, columns), answers
         except InputError as error:
-            raise InputError(str(error).replace("--text-column", "--question-column")) from error
+            message = str(error).replace("--text-column", "--question-column")
+            message = _SKIPPING.sub("", message)
+            if self.answer and repr(self.answer) in message:
+                message += " The option for that is --answer-column."
+            raise InputError(message) from error
 
 
 @dataclass(frozen=True)
@@ -86,10 +91,12 @@ def _column(wanted: Sequence[str], there: Sequence[str]) -> str | None:
 def _item_file(shard: corpus.Shard, settings: DedupSettings) -> ItemFile:
     there = corpus.column_names(shard)
     if (question := _column(settings.question_column, there)) is None:
+        header = " If those are its first item, add a row above it that names the columns."
         raise InputError(
             f"The benchmark {shard.url} has no column {' or '.join(settings.question_column)}. "
-            f"Its columns are: {', '.join(there[:40]) or 'none'}. Name the one with the questions "
-            "with --question-column, and repeat that for benchmarks that differ."
+            f"Its columns are: {', '.join(there[:40]) or 'none'}."
+            f"{header * (shard.format in ('csv', 'tsv'))} Name the one with the questions with "
+            "--question-column, and repeat that for benchmarks that differ."
         )
     return ItemFile(shard, question, _column(settings.answer_column, there))
 
@@ -129,10 +136,16 @@ def _stem(shard: corpus.Shard) -> str:
     return _PART_NUMBER.sub("", _EXTENSION.sub("", plain))
 
 
-def _names(stems: Sequence[str]) -> list[str]:
-    """The shortest ends of paths that tell them apart, and say more than `test` or `data`."""
-    paths = [[part for part in stem.split("/") if part] for stem in stems]
-    depths = [1] * len(paths)
+def _names(firsts: Sequence[corpus.Shard]) -> list[str]:
+    """The shortest ends of paths that tell them apart, and say more than `test` or `data`. A file
+    that is named so goes by the folder that was given, as in `gsm8k/main/test`."""
+    stems = Counter(map(_stem, firsts))
+    whole = (_stem(shard) if stems[_stem(shard)] == 1 else shard.url for shard in firsts)
+    paths = [[part for part in path.split("/") if part] for path in whole]
+    depths = [
+        min(shard.name.count("/") + 2, len(path)) if _SAYS_NOTHING.fullmatch(path[-1]) else 1
+        for shard, path in zip(firsts, paths, strict=True)
+    ]
     while True:
         names = ["/".join(path[-depth:]) for path, depth in zip(paths, depths, strict=True)]
         counts = Counter(names)
@@ -150,7 +163,7 @@ def _names(stems: Sequence[str]) -> list[str]:
 
 def find_benchmarks(settings: DedupSettings) -> Listed:
     """List the benchmarks and choose their columns. A folder with splits gives its tests alone."""
-    by_stem: dict[str, list[ItemFile]] = {}
+    parts: dict[tuple[str, str], list[ItemFile]] = {}
     warnings: list[str] = []
     corpora, seen = [], set()
     for path in settings.benchmark:
@@ -166,6 +179,13 @@ def find_benchmarks(settings: DedupSettings) -> Listed:
         for file in files:
             if places[file.shard] not in seen:
                 seen.add(places[file.shard])
-                by_stem.setdefault(_stem(file.shard), []).append(file)
-    sets = map(ItemSet, _names([*by_stem]), map(tuple, by_stem.values()))
+                parts.setdefault((_stem(file.shard), file.shard.format), []).append(file)
+    named = settings.answer_column not in ((), DedupSettings().answer_column)
+    if named and not any(file.answer for files in parts.values() for file in files):
+        warnings.append(
+            f"no benchmark has the --answer-column {' or '.join(settings.answer_column)}, so "
+            f"questions of under {GRAM} words were not searched for"
+        )
+    names = _names([files[0].shard for files in parts.values()])
+    sets = map(ItemSet, names, map(tuple, parts.values()))
     return Listed(tuple(sets), tuple(corpora), tuple(warnings))

@@ -10,7 +10,7 @@ from sixnd.dedup.errors import InputError
 from sixnd.dedup.kernels.arrays import record_batch
 from sixnd.dedup.reasons import BENCHMARK
 from sixnd.dedup.settings import Unit
-from sixnd.dedup.stages.benchmarks.items import Items, load_index
+from sixnd.dedup.stages.benchmarks.items import Items, forget_index, load_index
 from sixnd.dedup.stages.benchmarks.search import search
 from sixnd.dedup.stages.dropped import Dropped
 from sixnd.dedup.stages.scan.blocks import Content, Scanned
@@ -86,7 +86,10 @@ def search_corpus(
     contents = [[block.content for block in some] for some in units]
     most = MAX_MATCHES + scanned.layout.rows
     engine.weigh("benchmarks", [sum(each.size_bytes for each in some) for some in contents])
-    results = engine.run("benchmarks", search_blocks, contents, items, unit, most, plan)
+    try:
+        results = engine.run("benchmarks", search_blocks, contents, items, unit, most, plan)
+    finally:
+        forget_index()
     _refuse_past(sum(done.facts["matches"] for done in results), most)
 
     def by_block(label: str) -> tuple[Stored | None, ...]:

@@ -10,9 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sixnd.dedup import Progress
 from sixnd.dedup.errors import DedupError
 from sixnd.dedup.stages.benchmarks import items as indexing
 from sixnd.dedup.stages.benchmarks import stage
+from sixnd.dedup.storage.folder import Folder
 from sixnd.dedup.work.engine import Engine
 from tests.dedup.harness import EXHAUSTIVE, loopback_cluster, run
 from tests.dedup.reference import prose, read_rows, removals, tokens_of, write_shards, write_texts
@@ -144,6 +146,62 @@ def test_a_hub_folder_gives_its_test_split_as_one_benchmark(corpus, tmp_path):
     assert any("training split" in warning for warning in result.warnings)
 
 
+def test_names_tell_benchmarks_apart_and_say_whose_a_config_is(corpus, tmp_path):
+    for name in ("quiz/main/test.jsonl", "quiz/hard/test.jsonl", "a/x.jsonl", "b/x.jsonl"):
+        write_items(tmp_path / name, [(LONG,)])
+    (tmp_path / "a/x.csv").write_text(f"question\n{LONG}\n")
+    paths = [tmp_path / name for name in ("quiz", "a/x.jsonl", "a/x.csv", "b")]
+    names = [each.name for each in run(corpus, benchmark=paths).benchmarks]
+    assert names == ["quiz/hard/test", "quiz/main/test", "x.jsonl", "x.csv", "x"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("b.csv", f"{LONG},A\n", "add a row above it that names the columns"),
+        ("b.jsonl", '{"question": "a"}\n{oops\n', r"line 2: .*Mend or drop it\.$"),
+        ("b.jsonl", '{"question": "a", "answer": 1}\n{"answer": [1]}\n', "--answer-column"),
+    ],
+)
+def test_a_bad_file_gets_advice_that_works(corpus, tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(DedupError, match=message):
+        run(corpus, benchmark=tmp_path / name, skip_bad_rows=True)
+
+
+def test_an_answer_column_that_no_benchmark_has_is_warned_of(corpus, tmp_path):
+    items = write_items(tmp_path / "b.jsonl", [(LONG,)])
+    assert run(corpus, benchmark=items).warnings == ()
+    [warning] = run(corpus, benchmark=items, answer_column="anwser").warnings
+    assert "--answer-column anwser" in warning
+
+
+def test_a_large_index_is_announced_before_it_is_built(corpus, tmp_path, monkeypatch):
+    notes, progress = [], Progress()
+    progress.note = notes.append
+    monkeypatch.setattr(indexing, "_WORD_BYTES", 6_000_000)
+    monkeypatch.setattr(indexing, "build_index", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        run(corpus, benchmark=write_items(tmp_path / "b.jsonl", [(LONG,)]), progress=progress)
+    assert any("120 MB more than --memory-limit" in note for note in notes)
+
+
+def test_a_remote_index_is_fetched_once_for_all_blocks(tmp_path, monkeypatch):
+    asked = []
+
+    def counting(read):
+        return lambda folder, name: asked.append(name) or read(folder, name)
+
+    for way in ("mapped", "fetched"):
+        monkeypatch.setattr(Folder, way, counting(getattr(Folder, way)))
+    source = write_texts(tmp_path / "in", [f"{prose(99, n)} {LONG}" for n in range(24)])
+    items, scratch = write_items(tmp_path / "b.jsonl", [(LONG,)]), f"memory://{tmp_path.name}"
+    result = run(source, benchmark=items, work_dir=scratch, block_bytes=2**12)
+    assert [stage.tasks > 2 for stage in result.stages if stage.name == "benchmarks"] == [True]
+    assert result.documents.benchmark == 24
+    assert sum(name.startswith("index_items") and name.endswith(".index") for name in asked) == 1
+
+
 def test_reference_and_held_out_rows_are_not_searched(tmp_path):
     write_texts(tmp_path / "in/train", [prose(30, 3)])
     write_texts(tmp_path / "in/test", [LONG])
@@ -178,6 +236,7 @@ def test_samples_and_items_in_very_many_rows(tmp_path):
     [
         ((indexing, "MAX_ITEMS", 9), ["question"], None, "limit of 9 items"),
         ((indexing, "MAX_WORDS", 199), ["question"], None, "199 words"),
+        ((indexing, "machine_bytes", lambda: 12_999), ["question"], None, "need more memory"),
         ((stage, "MAX_MATCHES", 6), ["question"], None, "over 9 pairs"),
         (None, ["query"], None, "columns are: query. .*--question-column"),
         (None, ["question"], "sets", "holds the input"),
