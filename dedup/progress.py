@@ -25,6 +25,8 @@ class Meter:
 
     def __init__(self, progress: Progress, stage: str, sizes: Sequence[int]) -> None:
         self._progress, self._stage = progress, stage
+        if not hasattr(progress, "advance_bytes"):  # 0.1.0 took any object with the other two
+            sizes = ()
         self._left, self._total, self._done = list(sizes), sum(sizes), 0
         self._lock = threading.Lock()
 
