@@ -2,12 +2,14 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from sixnd.dedup.corpus.card import card_for
+from sixnd.dedup.corpus import Corpus, card_for, check_addable
 from sixnd.dedup.corpus.extensions import format_of
+from sixnd.dedup.corpus.layouts import with_features
 from sixnd.dedup.corpus.survey import Inputs, Survey, survey
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.kernels.jit import on_first_compile
@@ -15,15 +17,17 @@ from sixnd.dedup.outcome import Outcome, describe
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.result import DedupResult
 from sixnd.dedup.settings import DedupSettings
-from sixnd.dedup.stages.benchmarks.files import find_benchmarks
+from sixnd.dedup.stages.annotations import added_columns
+from sixnd.dedup.stages.benchmarks.files import ItemSet, find_benchmarks
 from sixnd.dedup.stages.order import run_stages
 from sixnd.dedup.storage.files import File
-from sixnd.dedup.storage.folder import writable
+from sixnd.dedup.storage.folder import Folder, writable
 from sixnd.dedup.storage.output import CARD, PAGE, REPORT, Output
 from sixnd.dedup.storage.versions import check_all
 from sixnd.dedup.text.tokens import load_tokenizer
 from sixnd.dedup.work.engine import Engine
 from sixnd.dedup.work.exchange import remaking_lost_files
+from sixnd.dedup.work.plan import Plan
 from sixnd.dedup.work.session import scratch_folder, session
 from sixnd.keywords import with_keywords
 
@@ -49,28 +53,100 @@ def _is_data(url: str) -> bool:
         return True
 
 
-def _publish(
+def surveyed(
+    inputs: Inputs, settings: DedupSettings, *, whole: bool
+) -> tuple[Survey, tuple[ItemSet, ...]]:
+    """The input, the references and the benchmarks, with all refused that their listing shows."""
+    found, listed = survey(inputs, settings, whole=whole), find_benchmarks(settings)
+    if whole and (added := added_columns(settings).names):
+        for shard in found.corpora[0].shards:
+            check_addable(shard, added)
+    corpora, warnings = found.corpora + listed.corpora, found.warnings + listed.warnings
+    return replace(found, corpora=corpora, warnings=warnings), listed.sets
+
+
+def checked_output(folder: Folder, found: Survey, option: str) -> Output:
+    output = Output(folder, _is_data, option)
+    found.refuse_overlap(option, folder)
+    output.ours({CARD, PAGE, REPORT, *(f"data/{s.name}" for s in found.corpora[0].shards)})
+    return output
+
+
+@contextmanager
+def working(
+    out: Folder | None,
+    found: Survey,
+    corpus_bytes: int,
+    settings: DedupSettings,
+    progress: Progress,
+    client: "Client | None",
+) -> Iterator[tuple[Engine, Plan]]:
+    """A session in the job's own scratch folder."""
+    urls = [source.piece.shard.url for source in found.sources[:1]]
+    on_cluster = client is not None or settings.scheduler is not None
+    scratch = scratch_folder(out, settings, (found.inputs, urls), on_cluster)
+    if settings.work_dir:
+        found.refuse_overlap("--work-dir", scratch)
+    note = "compiling kernels, which later runs load from a cache"
+    with (
+        on_first_compile(lambda: progress.note(note)),
+        session(out, scratch, settings, corpus_bytes, progress, client) as opened,
+    ):
+        yield opened
+
+
+def with_checksums(result: DedupResult, engine: Engine, earlier: Mapping[str, str]) -> DedupResult:
+    """The result with the checksums of the shards that were staged, and of `earlier` ones."""
+
+    def checksum(name: str) -> str | None:
+        staged = engine.outputs.get(f"data/{name}")
+        return staged.checksum if staged else earlier.get(name)
+
+    shards = tuple(replace(each, checksum=checksum(each.name)) for each in result.shards)
+    return replace(result, shards=shards)
+
+
+def publish(
     output: Output,
     engine: Engine,
-    found: Survey,
-    outcome: Outcome,
-    settings: DedupSettings,
+    result: DedupResult,
+    found: Corpus,
+    with_rows: Collection[str],
+    files: Mapping[str, str],
+    contents: Mapping[str, bytes],
     reporter: Reporter,
 ) -> DedupResult:
-    """Commit what the tasks staged, with the reports on it."""
-    staged = dict(sorted(engine.outputs.items()))
-    with_rows = {outcome.scanned.shards[n].name for n in outcome.ledger.with_survivors}
-    checksums = [file.checksum for name, file in staged.items() if name.startswith("data/")]
-    card = card_for(found.corpora[0], with_rows, checksums)
-    contents = {f"data/{name}": content for name, content in found.corpora[0].sidecars.items()}
-    files = sorted({*staged, *card.links, *contents, CARD, PAGE, REPORT})
-    result = describe(outcome, found, settings, engine.stages, files)
-    result = replace(result, warnings=(*result.warnings, *card.warnings))
-    for name, text in reporter(result, card.front_matter).items():
-        contents[name] = text.encode(errors="backslashreplace")
-    places = {name: file.name for name, file in staged.items()}
-    output.commit(places, card.links, contents, engine.halt.confirm)
+    """Commit files, given by where they are now or by their contents, with the reports on them."""
+    shards = sorted(result.shards, key=lambda each: each.name)
+    card = card_for(found, with_rows, (each.checksum for each in shards if each.checksum))
+    result = replace(
+        result,
+        files=tuple(sorted({*files, *card.links, *contents, CARD, PAGE, REPORT})),
+        stages=tuple(engine.stages),
+        warnings=tuple(dict.fromkeys((*result.warnings, *card.warnings))),
+    )
+    texts = reporter(result, card.front_matter)
+    reports = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
+    output.commit(files, card.links, {**contents, **reports}, engine.halt.confirm)
     return result
+
+
+def _publish_run(
+    output: Output,
+    engine: Engine,
+    found: Corpus,
+    outcome: Outcome,
+    result: DedupResult,
+    reporter: Reporter,
+) -> DedupResult:
+    with_rows = {outcome.scanned.shards[n].name for n in outcome.ledger.with_survivors}
+    if result.settings.annotate_only:
+        with_rows = {shard.name for shard in result.shards if shard.rows}
+    types = {column.name: str(column.type) for column in added_columns(result.settings)}
+    sidecars = {f"data/{n}": with_features(n, each, types) for n, each in found.sidecars.items()}
+    files = {name: file.name for name, file in sorted(engine.outputs.items())}
+    result = with_checksums(result, engine, {})
+    return publish(output, engine, result, found, with_rows, files, sidecars, reporter)
 
 
 def run_job(
@@ -83,37 +159,23 @@ def run_job(
 ) -> DedupResult:
     """Refuse what can be refused, run the stages, and commit the output folder."""
     folder = None if out is None else writable("--out", out)
-    found = survey(inputs, settings, whole=out is not None)
-    listed = find_benchmarks(settings)
-    corpora, warnings = found.corpora + listed.corpora, found.warnings + listed.warnings
-    found = replace(found, corpora=corpora, warnings=warnings)
-    urls = [source.piece.shard.url for source in found.sources[:1]]
-    on_cluster = client is not None or settings.scheduler is not None
-    scratch = scratch_folder(folder, settings, (found.inputs, urls), on_cluster)
-    output = Output(folder, _is_data) if folder else None
-    if output:
-        found.refuse_overlap("--out", output.folder)
-        output.ours({CARD, PAGE, REPORT, *(f"data/{s.name}" for s in found.corpora[0].shards)})
-    if settings.work_dir:
-        found.refuse_overlap("--work-dir", scratch)
+    found, sets = surveyed(inputs, settings, whole=out is not None)
+    if output := folder and checked_output(folder, found, "--out"):
+        output.refuse_additions()
     tokenizer = load_tokenizer(settings.tokenizer, progress)
 
-    with (
-        on_first_compile(
-            lambda: progress.note("compiling kernels, which later runs load from a cache")
-        ),
-        session(folder, scratch, settings, found.estimated_bytes, progress, client) as (
-            engine,
-            plan,
-        ),
+    with working(folder, found, found.estimated_bytes, settings, progress, client) as (
+        engine,
+        plan,
     ):
         outcome = remaking_lost_files(
-            engine, lambda: run_stages(engine, found, listed.sets, tokenizer, settings, plan)
+            engine, lambda: run_stages(engine, found, sets, tokenizer, settings, plan)
         )
         check_all((shard.url, shard.version) for each in found.corpora for shard in each.shards)
+        result = describe(outcome, found, settings, engine.stages, written=output is not None)
         if output:
-            return _publish(output, engine, found, outcome, settings, reporter)
-        return describe(outcome, found, settings, engine.stages, ())
+            return _publish_run(output, engine, found.corpora[0], outcome, result, reporter)
+        return result
 
 
 def deduplicate(

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from sixnd.dedup.benchmarks import Benchmark
+from sixnd.dedup.corpus import Shard
+from sixnd.dedup.corpus.splits import Splits
 from sixnd.dedup.corpus.survey import Survey
 from sixnd.dedup.findings import Cuts
 from sixnd.dedup.result import (
@@ -66,7 +68,17 @@ def _warnings(outcome: Outcome, search: Search | None, proven: bool, written: bo
     return warnings
 
 
-def _shards(scanned: Scanned) -> tuple[ShardRecord, ...]:
+def _shards(scanned: Scanned, splits: Splits) -> tuple[ShardRecord, ...]:
+    listed: dict[str, list[tuple[str, str]]] = {}
+    for split, names in splits.items():
+        for name in names:
+            listed.setdefault(name, []).append((*split,))
+
+    def splits_of(shard: Shard) -> tuple[tuple[str, str], ...]:
+        if not (shard.config and shard.split):
+            return ()
+        return tuple(dict.fromkeys([(shard.config, shard.split), *listed.get(shard.name, ())]))
+
     return tuple(
         ShardRecord(
             shard.name,
@@ -75,6 +87,8 @@ def _shards(scanned: Scanned) -> tuple[ShardRecord, ...]:
             rows,
             reference=number < scanned.reference_shards and not shard.held_out,
             held_out=shard.held_out,
+            splits=splits_of(shard),
+            version=shard.version,
         )
         for number, (shard, rows) in enumerate(
             zip(scanned.shards, scanned.rows_of_shards(), strict=True)
@@ -98,7 +112,8 @@ def describe(
     found: Survey,
     settings: DedupSettings,
     stages: Sequence[StageRecord],
-    files: Sequence[str],
+    *,
+    written: bool,
 ) -> DedupResult:
     scanned, ledger = outcome.scanned, outcome.ledger
 
@@ -130,10 +145,10 @@ def describe(
         search=searched,
         sweep=tuple(point(*each) for each in outcome.swept.items()),
         findings=replace(outcome.found.findings, cuts=outcome.cuts),
-        warnings=(*found.warnings, *_warnings(outcome, searched, proven, bool(files))),
+        warnings=(*found.warnings, *_warnings(outcome, searched, proven, written)),
         inputs=tuple(map(without_query, found.inputs)),
-        shards=_shards(scanned),
-        files=tuple(files),
+        shards=_shards(scanned, found.corpora[0].splits),
+        files=(),
         settings=settings.model_copy(update=places),
         stages=tuple(stages),
         held_out=_held_out(scanned, ledger.absorbed),

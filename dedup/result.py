@@ -1,10 +1,10 @@
 """What a deduplication run returns. Imports nothing heavy, so that a stored report opens fast."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sixnd.dedup.benchmarks import Benchmark
-from sixnd.dedup.findings import Findings, Pair
+from sixnd.dedup.findings import Findings, Groups, Pair
 from sixnd.dedup.reasons import EXACT, NEAR, REASONS, Reason
 from sixnd.dedup.reasons import Tally as Tally
 from sixnd.dedup.settings import DedupSettings
@@ -51,6 +51,9 @@ class ShardRecord:
     rows: int
     reference: bool
     held_out: bool = False
+    splits: tuple[tuple[str, str], ...] = ()  # each as config and split, its own first
+    version: str | None = field(default=None, compare=False)  # of the input's file, as it was read
+    checksum: str | None = field(default=None, compare=False)  # of its file under data/
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,18 @@ class HeldOut:
     leaked: int  # training rows that were removed as twins of its rows
 
 
+@dataclass(frozen=True)
+class Addition:
+    """What one `sixnd add` brought to a corpus, or the run that began it."""
+
+    inputs: tuple[str, ...]
+    shards: int
+    documents: Documents
+    tokens: Tally
+    bytes: Tally
+    groups: Groups | None = None
+
+
 @dataclass(frozen=True, repr=False)
 class DedupResult(Shown):
     """The outcome of a run. D is `tokens.kept`."""
@@ -93,6 +108,7 @@ class DedupResult(Shown):
     held_out: tuple[HeldOut, ...] = ()
     tokenizer_checksum: str | None = None  # of its tokenizer.json; None for words
     benchmarks: tuple[Benchmark, ...] = ()
+    additions: tuple[Addition, ...] = ()  # none, or the first run and then each addition
 
     @property
     def reasons(self) -> tuple[Reason, ...]:

@@ -171,6 +171,12 @@ class DedupSettings(BaseModel):
         description="Also report what survives at these thresholds: 0.5,0.7,0.9.",
     )
     excerpts: bool = Field(default=True, description="Quote sample texts in the report.")
+    annotate: bool = Field(
+        default=False, description="Add the columns sixnd_copies and sixnd_tokens to the survivors."
+    )
+    annotate_only: bool = Field(
+        default=False, description="Write every row, with those two columns and sixnd_reason."
+    )
     workers: int | None = Field(
         default=None,
         ge=1,
@@ -238,6 +244,11 @@ class DedupSettings(BaseModel):
             raise ValueError(f"--bands times --rows may be at most {MAX_PERMUTATIONS:,}")
         if self.against_column and not self.against:
             raise ValueError("--against-column is a column of --against: give that too")
+        if self.annotate_only and self.cutting:
+            raise ValueError(
+                f"--annotate-only leaves every row as it is, and {self.cutting} edits them: "
+                "use --annotate"
+            )
         if self.sweep and self.exact_only:
             raise ValueError("--sweep varies the near-duplicate threshold: drop --exact-only")
         if self.sweep and self.bands and not self.verify:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from sixnd.pipelines.version import VERSION
 if TYPE_CHECKING:
     from distributed import Client
 
-    from sixnd.dedup.job import Inputs
+    from sixnd.dedup.job import Inputs, Reporter
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,30 @@ def _priced(result: DedupResult, settings: BudgetSettings | None) -> RunResult:
     return RunResult(result, budget)
 
 
+def reporting(
+    job: "Callable[[Reporter], DedupResult]", price: Callable[[DedupResult], RunResult]
+) -> RunResult:
+    """Run a job, whose reports show its result with the budget that `price` gives it."""
+    from sixnd.dedup.job import CARD, PAGE, REPORT
+
+    reported: RunResult | None = None
+
+    def reporter(result: DedupResult, front_matter: str) -> dict[str, str]:
+        from sixnd.pipelines.report import card, page
+
+        nonlocal reported
+        reported = price(result)
+        report = reported.to_dict()
+        return {
+            CARD: card(report, front_matter),
+            PAGE: page(report),
+            REPORT: json.dumps(report, indent=2, allow_nan=False) + "\n",
+        }
+
+    result = job(reporter)
+    return reported or price(result)
+
+
 def execute(
     inputs: "Inputs",
     out: str | os.PathLike[str] | None,
@@ -84,24 +109,12 @@ def execute(
         raise PipelineError("--out is empty; name a folder, or leave it out to write nothing")
     if budget:
         check(count_sources(budget))
-    from sixnd.dedup.job import CARD, PAGE, REPORT, run_job
+    from sixnd.dedup.job import run_job
 
-    reported: RunResult | None = None
-
-    def reporter(result: DedupResult, front_matter: str) -> dict[str, str]:
-        from sixnd.pipelines.report import card, page
-
-        nonlocal reported
-        reported = _priced(result, budget)
-        report = reported.to_dict()
-        return {
-            CARD: card(report, front_matter),
-            PAGE: page(report),
-            REPORT: json.dumps(report, indent=2, allow_nan=False) + "\n",
-        }
-
-    result = run_job(inputs, out, dedup, progress, client, reporter)
-    return reported or _priced(result, budget)
+    return reporting(
+        lambda reporter: run_job(inputs, out, dedup, progress, client, reporter),
+        lambda result: _priced(result, budget),
+    )
 
 
 def run(

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         minhash,
         pairs,
     )
-    from sixnd.pipelines import PipelineError, demo, load_config, run
+    from sixnd.pipelines import PipelineError, add, demo, load_config, run
 
 __version__ = VERSION
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "DedupSettings",
     "PipelineError",
     "Progress",
+    "add",
     "compare",
     "count",
     "deduplicate",
@@ -53,6 +54,6 @@ if not TYPE_CHECKING:
             "budget": "BudgetError BudgetSettings estimate",
             "dedup": "DedupError DedupSettings Progress compare count deduplicate "
             "deduplicate_table minhash pairs",
-            "pipelines": "PipelineError demo load_config run",
+            "pipelines": "PipelineError add demo load_config run",
         },
     )

@@ -81,7 +81,8 @@ def column(shard: Shard, batch: pa.RecordBatch, name: str) -> pa.Array:
 def shard_values(shard: Shard) -> dict[str, str | float | None]:
     """The columns that all a shard's rows share: its config, split and `key=value` folders."""
     known = {"config": shard.config, "split": shard.split}
-    return {name: value for name, value in known.items() if value} | partitions(shard.url)
+    folders = partitions(shard.origin or shard.url)
+    return {name: value for name, value in known.items() if value} | folders
 
 
 def floats_as_text(values: pa.Array) -> pa.Array:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
@@ -85,6 +85,16 @@ def partitions(url: str) -> dict[str, str | float | None]:
     """The columns that Hive's `key=value` folders give to every row of a file."""
     pairs = (folder.partition("=") for folder in without_query(url).split("/")[:-1])
     return {unquote(key): _typed(value) for key, equals, value in pairs if key and equals}
+
+
+def with_features(path: str, sidecar: bytes, types: Mapping[str, str]) -> bytes:
+    """A saved Dataset's sidecar, for shards that have gained columns of these types."""
+    if not types or posixpath.basename(path) != "dataset_info.json":
+        return sidecar
+    info = json.loads(sidecar)
+    if isinstance(info.get("features"), dict):
+        info["features"] |= {name: {"dtype": types[name], "_type": "Value"} for name in types}
+    return json.dumps(info, indent=2).encode()
 
 
 def link_stem(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from sixnd.dedup.corpus import faults
@@ -10,6 +11,7 @@ from sixnd.dedup.corpus.formats.base import Rows
 from sixnd.dedup.corpus.formats.registry import FORMATS
 from sixnd.dedup.corpus.shard import BadRow, Columns, Piece, Shard
 from sixnd.dedup.errors import InputError
+from sixnd.dedup.kernels.arrays import Array, from_numpy
 from sixnd.dedup.storage import files as storage
 from sixnd.dedup.storage.page_cache import start_reading
 
@@ -99,23 +101,26 @@ def unchanged(shard: Shard) -> bool:
         return [file.version for file in storage.look_up(shard.url) or ()] == [shard.version]
 
 
+def read_some(shard: Shard, rows: Array, columns: Columns) -> Iterator[pa.RecordBatch]:
+    """The rows with these rising numbers. Of Parquet, only their row groups are read."""
+    for start, stop, piece in _stretches(shard, columns):
+        if len(rows) and start <= int(rows[0]) < stop:
+            for batch in read(piece, columns, whole=False, batch_bytes=_LOOK_UP_BYTES):
+                if count := int(np.searchsorted(rows, start + len(batch))):
+                    yield batch.take(from_numpy(rows[:count] - start))
+                rows, start = rows[count:], start + len(batch)
+                if not len(rows) or int(rows[0]) >= stop:
+                    break
+    if len(rows):
+        raise InputError(f"{shard.url} has no row {rows[0]}. Rows are counted from 0.")
+
+
 def read_rows(shard: Shard, rows: Sequence[int], columns: Columns) -> list[str | None]:
     """The compared texts of some rows, counted from zero, in the order asked for."""
-    columns = columns.only_texts
-    found: dict[int, str | None] = {}
-    for start, stop, piece in _stretches(shard, columns):
-        wanted = {row for row in rows if start <= row < stop}
-        if not wanted:
-            continue
-        for batch in read(piece, columns, whole=False, batch_bytes=_LOOK_UP_BYTES):
-            values = texts(shard, batch, columns)
-            here = {row for row in wanted if row < start + len(batch)}
-            found |= {row: values[row - start].as_py() for row in here}
-            wanted, start = wanted - here, start + len(batch)
-            if not wanted:
-                break
-    if missing := [row for row in rows if row not in found]:
-        raise InputError(f"{shard.url} has no row {missing[0]}. Rows are counted from 0.")
+    wanted, columns = sorted(set(rows)), columns.only_texts
+    batches = read_some(shard, np.array(wanted), columns)
+    values = [text for batch in batches for text in texts(shard, batch, columns).to_pylist()]
+    found = dict(zip(wanted, values, strict=True))
     return [found[row] for row in rows]
 
 

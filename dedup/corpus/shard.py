@@ -63,6 +63,7 @@ class Shard:
     split: str | None = None
     held_out: bool = False  # of a validation or test split
     reading: Reading = Reading()
+    origin: str | None = None  # for a shard of an output, the URL of the input that it came from
 
 
 @dataclass(frozen=True)

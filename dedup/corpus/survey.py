@@ -74,16 +74,21 @@ def _sources(
     ]
 
 
-def _only_compared(columns: corpus.Columns, settings: DedupSettings) -> corpus.Columns:
+def only_compared(columns: corpus.Columns, settings: DedupSettings) -> corpus.Columns:
     """Rows that rank first are not counted, grouped or ranked, so need no columns for that."""
     return replace(columns, others=tuple(filter(None, [settings.within])), ranked=None, count=())
 
 
-def _reference_sources(shard: corpus.Shard, settings: DedupSettings) -> list[Source]:
+def reference_sources(shards: Sequence[corpus.Shard], columns: corpus.Columns) -> list[Source]:
+    """Shards that are only compared with, under the names that they have."""
+    return _of_each(shards, lambda shard: _sources(shard, columns, True, False))
+
+
+def _against_sources(shard: corpus.Shard, settings: DedupSettings) -> list[Source]:
     """A reference needs only its text and the --within column; its ids are used if it has them."""
     shard = replace(shard, name=REFERENCE_PREFIX + shard.name, held_out=False)
     text, *more = fields(settings.against_column or settings.text_column)
-    columns = _only_compared(corpus.Columns(text, more_text=(*more,)), settings)
+    columns = only_compared(corpus.Columns(text, more_text=(*more,)), settings)
     if settings.id_column:
         with suppress(InputError):
             return _sources(shard, replace(columns, id=settings.id_column), True, False)
@@ -96,7 +101,7 @@ def _reference_sources(shard: corpus.Shard, settings: DedupSettings) -> list[Sou
 
 def _input_sources(found: corpus.Corpus, settings: DedupSettings, whole: bool) -> list[Source]:
     training = input_columns(settings)
-    held_out = _only_compared(training, settings)
+    held_out = only_compared(training, settings)
 
     def sources(shard: corpus.Shard) -> list[Source]:
         try:
@@ -134,7 +139,7 @@ def survey(inputs: Inputs, settings: DedupSettings, *, whole: bool) -> Survey:
     sources: list[Source] = []
     for references in against:
         _refuse_both(found, references)
-        sources += _of_each(references.shards, lambda shard: _reference_sources(shard, settings))
+        sources += _of_each(references.shards, lambda shard: _against_sources(shard, settings))
     sources += _input_sources(found, settings, whole)
     warnings = [warning for each in corpora for warning in each.warnings]
     warnings += advice.on_documents(corpora, settings)

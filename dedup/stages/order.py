@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sixnd.dedup.corpus.survey import Survey
 from sixnd.dedup.outcome import Outcome
 from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.stages.annotations import added_columns
 from sixnd.dedup.stages.benchmarks.files import ItemSet
 from sixnd.dedup.stages.benchmarks.items import read_items
 from sixnd.dedup.stages.benchmarks.stage import search_corpus
@@ -16,6 +17,7 @@ from sixnd.dedup.stages.exact.ranks import rank_rows
 from sixnd.dedup.stages.ledger.stage import settle
 from sixnd.dedup.stages.ledger.twins import list_removals
 from sixnd.dedup.stages.passages.stage import cut_repeats
+from sixnd.dedup.stages.scan.blocks import Scanned
 from sixnd.dedup.stages.scan.stage import scan
 from sixnd.dedup.stages.sketch import sketch
 from sixnd.dedup.stages.summary.stage import find_findings
@@ -35,12 +37,14 @@ def run_stages(
     tokenizer: Tokenizer | None,
     settings: DedupSettings,
     plan: Plan,
+    scanned: Scanned | None = None,
 ) -> Outcome:
+    """An addition comes with its rows `scanned`, the earlier ones that they may repeat included."""
     thresholds = () if settings.exact_only else (settings.threshold, *settings.sweep)
     bandings = {threshold: banding_for(threshold, settings) for threshold in thresholds}
 
     items = read_items(engine, sets) if sets else None
-    scanned = scan(engine, found.sources, settings, plan)
+    scanned = scanned or scan(engine, found.sources, settings, plan)
     searched = search_corpus(engine, scanned, items, settings.unit, plan) if items else None
     dropped = [searched.dropped] if searched else []
     ranks = rank_rows(engine, scanned, settings.keep, plan)
@@ -66,7 +70,7 @@ def run_stages(
     swept = {each: sweep(engine, scanned, counts, twins[each], each) for each in settings.sweep}
     findings = find_findings(engine, scanned, ledger.files, swept, settings, plan)
     if engine.work.out:
-        write_survivors(engine, scanned, ledger.statuses, cut.files, plan)
+        write_survivors(engine, scanned, ledger, cut.files, added_columns(settings), plan)
     return Outcome(
         scanned, tokenizer, bandings, twins, swept, ledger, findings, benchmarks, cut.findings
     )

@@ -9,7 +9,9 @@ import pyarrow as pa
 
 from sixnd.dedup import corpus
 from sixnd.dedup.kernels.arrays import Array
+from sixnd.dedup.stages.annotations import REASON, annotated
 from sixnd.dedup.stages.ledger.schema import REFERENCE
+from sixnd.dedup.stages.ledger.stage import Ledger
 from sixnd.dedup.stages.passages.edits import with_cuts
 from sixnd.dedup.stages.scan.blocks import Block, Scanned
 from sixnd.dedup.stages.scan.rows import Reader, read_units, reading, warm_rows
@@ -32,6 +34,7 @@ class Part:
     blocks: Sequence[Block]
     statuses: Sequence[Stored]  # for each block
     cuts: Sequence[Sequence[Stored]]  # likewise
+    ledgers: Sequence[Stored | None]  # likewise, that of its range if columns are added
     whole: bool
 
 
@@ -47,9 +50,12 @@ def _surviving(task: Task, part: Part) -> Array:
     return np.concatenate(flags)
 
 
-def _batches(task: Task, reader: Reader, part: Part) -> Iterator[pa.RecordBatch]:
-    for block, cuts in zip(part.blocks, part.cuts, strict=True):
-        yield from (batch for _, batch in with_cuts(task, reader.batches(block.content), cuts))
+def _batches(task: Task, reader: Reader, part: Part, added: pa.Schema) -> Iterator[pa.RecordBatch]:
+    for block, cuts, ledger in zip(part.blocks, part.cuts, part.ledgers, strict=True):
+        batches = with_cuts(task, reader.batches(block.content), cuts)
+        if ledger:
+            batches = annotated(task, batches, block, ledger, added)
+        yield from (batch for _, batch in batches)
         # The output then takes the block's place, on the disk and in the page cache.
         task.spend(*block.content.expendable)
         task.advance(block.content.size_bytes)
@@ -65,17 +71,19 @@ def _masked(
         kept = kept[len(batch) :]
 
 
-def write_part(task: Task, part: Part, plan: Plan) -> None:
+def write_part(task: Task, part: Part, added: pa.Schema, plan: Plan) -> None:
     longest = max((block.content.longest_bytes for block in part.blocks), default=0)
     with in_turn(longest, plan), reading(task, plan, whole=True) as reader:
-        batches, rest = _batches(task, reader, part), _surviving(task, part)
+        batches, rest = _batches(task, reader, part, added), _surviving(task, part)
+        rest |= REASON in added.names  # which tells the removed rows from the others
         for number, (shard, rows) in enumerate(part.shards):
             kept, rest = rest[:rows], rest[rows:]
             if corpus.omits_empty(shard) and not kept.any():
                 deque(_masked(batches, kept), 0)
                 continue
             with task.create(f"data-{number}", data_name(shard) if part.whole else None) as path:
-                corpus.write(shard, _masked(batches, kept), path, row_group_bytes=plan.block_bytes)
+                parts, size = _masked(batches, kept), plan.block_bytes
+                corpus.write(shard, parts, path, row_group_bytes=size, added=[*added])
         next(batches, None)
 
 
@@ -112,7 +120,11 @@ def _groups(scanned: Scanned) -> Iterator[tuple[list[tuple[corpus.Shard, int]], 
 
 
 def _parts(
-    scanned: Scanned, statuses: Sequence[Stored], cuts: Sequence[Sequence[Stored]], workers: int
+    scanned: Scanned,
+    statuses: Sequence[Stored],
+    cuts: Sequence[Sequence[Stored]],
+    ledgers: Sequence[Stored | None],
+    workers: int,
 ) -> Iterator[Part]:
     most = min(max(len(scanned.blocks) // (TASKS_PER_WORKER * workers), 1), _MOST_BLOCKS)
     against = {shard for shard in scanned.shards[: scanned.reference_shards] if not shard.held_out}
@@ -131,24 +143,26 @@ def _parts(
                 shards = [(shard, sum(block.content.count for block in some))]
             numbers = [block.number for block in some]
             own = [statuses[n] for n in numbers], [cuts[n] for n in numbers]
-            yield Part(shards, some, *own, len(cut) == 1)
+            yield Part(shards, some, *own, [ledgers[n] for n in numbers], len(cut) == 1)
 
 
 def write_survivors(
     engine: Engine,
     scanned: Scanned,
-    statuses: Sequence[Stored],
+    ledger: Ledger,
     cuts: Sequence[Sequence[Stored]],
+    added: pa.Schema,
     plan: Plan,
 ) -> None:
-    parts = list(_parts(scanned, statuses, cuts, engine.width("write")))
+    ledgers = [ledger.files[r.number] if added else None for r in scanned.ranges for _ in r.blocks]
+    parts = list(_parts(scanned, ledger.statuses, cuts, ledgers, engine.width("write")))
 
     def warm(part: Part) -> None:
         for block in part.blocks[:1]:
             warm_rows(engine.work, block.content)
 
     engine.weigh("write", [sum(b.content.size_bytes for b in part.blocks) for part in parts])
-    results = engine.run_warming("write", warm, write_part, parts, plan)
+    results = engine.run_warming("write", warm, write_part, parts, added, plan)
     split: dict[corpus.Shard, list[Stored]] = {}
     for part, done in zip(parts, results, strict=True):
         if not part.whole:

@@ -40,6 +40,12 @@ def read_journal(folder: Folder) -> Journal | None:
     raise StorageError(f"{child(folder.url, JOURNAL)} is damaged: name a new or empty folder")
 
 
+def decided_report(folder: Folder) -> bytes | None:
+    """The report that the folder has, or will have once a change-over is finished."""
+    journal = read_journal(folder)
+    return (folder.read(journal.moves[REPORT]) if journal else None) or folder.read(REPORT)
+
+
 def commit(folder: Folder, journal: Journal, confirm: Callable[[], None]) -> None:
     """Publish staged files, REPORT among them. `confirm` raises if the folder is no longer ours."""
     if lost := set(journal.moves.values()) - _staged(folder):

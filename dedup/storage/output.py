@@ -7,7 +7,15 @@ from contextlib import suppress
 from itertools import accumulate
 
 from sixnd.dedup.errors import StorageError
-from sixnd.dedup.storage.commit import CLAIM, REPORT, STAGED, Journal, commit, read_journal
+from sixnd.dedup.storage.commit import (
+    CLAIM,
+    REPORT,
+    STAGED,
+    Journal,
+    commit,
+    decided_report,
+    read_journal,
+)
 from sixnd.dedup.storage.folder import PRIVATE, Folder, temporary_name
 from sixnd.dedup.storage.places import child
 
@@ -26,8 +34,11 @@ def _with_folders(name: str) -> list[str]:
 class Output:
     """`is_data` says of a file's URL whether a reader might take it for rows."""
 
-    def __init__(self, folder: Folder, is_data: Callable[[str], bool]) -> None:
+    def __init__(
+        self, folder: Folder, is_data: Callable[[str], bool], option: str = "--out"
+    ) -> None:
         self.folder = folder
+        self._option = option
         self._is_data = is_data
 
     def _listed(self, name: str) -> list[str]:
@@ -50,10 +61,20 @@ class Output:
         taken = {each for name in wanted for each in _with_folders(name)} if others else set()
         if foreign := sorted(name for name in others if self._intrudes(name, wanted, taken)):
             raise StorageError(
-                f"--out {self.folder.url} holds files that sixnd did not write, such as "
+                f"{self._option} {self.folder.url} holds files that sixnd did not write, such as "
                 f"{', '.join(foreign[:3])}: move them, or name a new or empty folder"
             )
         return present - others
+
+    def refuse_additions(self) -> None:
+        """Their inputs may be gone, so a run does not replace them as it does a single run."""
+        with suppress(ValueError, TypeError, KeyError, OSError):
+            if json.loads(decided_report(self.folder) or b"")["dedup"]["additions"]:
+                raise StorageError(
+                    f"--out {self.folder.url} is a corpus that has had additions, which this run "
+                    "would discard: add to it with `sixnd add INPUT --to DIR`, name another "
+                    "folder, or delete this one first"
+                )
 
     def _intrudes(self, name: str, wanted: Collection[str], taken: set[str]) -> bool:
         parts = name.split("/")

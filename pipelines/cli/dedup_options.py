@@ -43,6 +43,7 @@ _LAYOUT = {
     "Benchmarks": {"benchmark": "PATH", "question_column": "COLUMN", "answer_column": "COLUMN"},
     "Repeats inside documents": {"passages": "WORDS", "boilerplate": "DOCUMENTS"},
     "Tokens": {"tokenizer": "NAME|PATH", "extra_tokens": ""},
+    "Columns to add": {"annotate": "", "annotate_only": ""},
     "Report": {"group_by": "COLUMN", "sweep": "", "excerpts": ""},
     "Search": dict.fromkeys(
         ("preset", "bands", "rows", "transitive", "verify", "bucket_limit", "seed"), ""

@@ -18,7 +18,7 @@ from sixnd.pipelines.cli.budget_view import print_budget
 from sixnd.pipelines.errors import PipelineError
 from sixnd.pipelines.job import RunResult
 from sixnd.pipelines.report.blocks import Cell, Table
-from sixnd.pipelines.report.sections import answer, benchmarks, cost, cuts, held_out, sweep
+from sixnd.pipelines.report.sections import additions, answer, benchmarks, cost, cuts, held_out, sweep
 from sixnd.pipelines.report.wording import counted, share, shingles
 
 SCREEN_LINES = 40  # warnings included
@@ -30,6 +30,7 @@ _FIGURES = ("Documents", "", "Tokens", "")
 def _details(result: DedupResult) -> list[Table]:
     """The tables that lose their last rows when the screen is full. Add a new one here."""
     tables = (
+        additions.table(result, latest_first=True),
         benchmarks.table(result),
         held_out.table(result),
         cuts.table(result),

@@ -7,20 +7,33 @@ from typing import Any
 from sixnd.dedup.result import DedupResult
 from sixnd.pipelines.report.blocks import Block, Paragraph
 from sixnd.pipelines.report.run import read_result
-from sixnd.pipelines.report.sections import answer, certainty, method
+from sixnd.pipelines.report.sections import additions, answer, certainty, method
 from sixnd.pipelines.report.to_markdown import render
 
 _FILES = """\
-- `data/`: the surviving rows, with the input's paths, columns and order.
+- `data/`: {rows}, with the input's paths, columns and order.{added}
 - `removed/`: a Parquet table that names each removed row and its twin.
 - `report.html`: the full report. `report.json` holds its figures."""
 _CUTS = "\n- `cuts/`: a Parquet table of what was cut from the texts, and where each survives."
 _SKIPPED = "\n- `skipped/`: a Parquet table of the rows that could not be read, and why."
+_INDEX = "\n- `index/`: hashes of the rows, with which `sixnd add` finds their twins in new data."
+_ANNOTATED = (
+    " `sixnd_copies` counts a survivor and the rows removed in its favour by the run that wrote it,"
+    " and `sixnd_tokens` a row's tokens."
+)
+_REASON = " `sixnd_reason` is null for a survivor, and otherwise says why to remove the row."
 
 _FOLDER = "path/to/this/folder"
 # Names in our front matter are bare words, or quoted as Python would read them.
 _CONFIG = re.compile(r'^- config_name: "?(.*?)"?$', re.MULTILINE)
 _SPLIT = re.compile(r'^  - split: "?(.*?)"?$', re.MULTILINE)
+
+
+def _files(result: DedupResult) -> str:
+    every = result.settings.annotate_only
+    added = _ANNOTATED * (result.settings.annotate or every) + _REASON * every
+    listed = _FILES.format(rows="every row" if every else "the surviving rows", added=added)
+    return listed + _SKIPPED * bool(result.documents.skipped) + _INDEX * bool(result.additions)
 
 
 def _loading(result: DedupResult, front_matter: str) -> str:
@@ -32,6 +45,8 @@ def _loading(result: DedupResult, front_matter: str) -> str:
     if result.settings.whole_files:  # `datasets` takes only .txt files from a folder
         arguments = f'"text", data_files="{_FOLDER}/data/**", sample_by="document"'
     call = f"survivors = load_dataset({arguments})"
+    if result.settings.annotate_only:
+        call += '\nsurvivors = survivors.filter(lambda row: row["sixnd_reason"] is None)'
     return f"```python\nfrom datasets import load_dataset\n\n{call}\n```"
 
 
@@ -56,6 +71,7 @@ def card(report: dict[str, Any], front_matter: str) -> str:
         *certainty.alarms(result),
         answer.totals(result),
         *_held_out(result),
+        *filter(None, [additions.table(result, named=False)]),
     ]
     making: list[Block] = [Paragraph(method.rule(settings))]
     if result.proven:
@@ -68,7 +84,7 @@ def card(report: dict[str, Any], front_matter: str) -> str:
         "# A corpus deduplicated by sixnd",
         *render(summary),
         "## Files",
-        _FILES + _CUTS * bool(settings.cutting) + _SKIPPED * bool(result.documents.skipped),
+        _files(result),
         *([_loading(result, yaml)] if result.documents.kept else []),
         "## How it was made",
         *render(making),

@@ -20,8 +20,8 @@ from sixnd.dedup.work.plan import Plan
 from sixnd.dedup.work.shuffle import load, read_partition, vectors
 from sixnd.dedup.work.task import Facts, Stored, Task
 
-_SAMPLES = 6  # in all, taken from each benchmark in turn
-_FREQUENT = 5  # of each benchmark
+SAMPLES = 6  # in all, taken from each benchmark in turn
+FREQUENT = 5  # of each benchmark
 
 
 def _texts(task: Task, items: Items, wanted: set[int]) -> Iterator[tuple[int, list[str]]]:
@@ -46,9 +46,9 @@ def add_hits(task: Task, hits: Sequence[Stored], items: Items) -> Facts:
         hit = start + np.flatnonzero(rows[start:stop])
         many = hit[rows[hit] >= FREQUENT_ROWS]
         counts.append([len(hit), len(many)])
-        weakest.append(hit[np.argsort(shares[hit], kind="stable")[:_SAMPLES]].tolist())
-        frequent += many[np.argsort(-rows[many], kind="stable")[:_FREQUENT]].tolist()
-    samples = [*islice((n for n in chain(*zip_longest(*weakest)) if n is not None), _SAMPLES)]
+        weakest.append(hit[np.argsort(shares[hit], kind="stable")[:SAMPLES]].tolist())
+        frequent += many[np.argsort(-rows[many], kind="stable")[:FREQUENT]].tolist()
+    samples = [*islice((n for n in chain(*zip_longest(*weakest)) if n is not None), SAMPLES)]
     return {
         "counts": counts,
         "samples": [[item, int(firsts[item]), float(shares[item])] for item in samples],

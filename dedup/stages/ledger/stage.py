@@ -121,7 +121,7 @@ def settle_range(task: Task, entries: Entries, id_type: pa.DataType, layout: Lay
     _enter_trimmed(task, entries, ledger)
     absorbed = load(task, entries.absorbed)
     ledger["absorbed"], ledger["absorbed_tokens"] = vectors(absorbed, "rows", "tokens")
-    ledger["twin_is_reference"] = (ledger["twin"] >= 0) & (ledger["twin"] < layout.reference_rows)
+    ledger["twin_is_reference"] = layout.is_reference(ledger["twin"])
 
     if entries.table_name:
         write_table(task, entries.table_name, removal_table(ledger, sources, layout))

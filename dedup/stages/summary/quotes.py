@@ -65,10 +65,11 @@ def look_up(
     items = [[(block.content, rows[block.number]) for block in unit] for unit in units]
     results = engine.run("findings", quote_rows, items, plan)
     found = (each for done in results for each in done.facts["rows"])
-    places = (column.tolist() for column in (wanted, *layout.shard_and_row(wanted)))
+    places = (
+        column.tolist()
+        for column in (wanted, *layout.shard_and_row(wanted), layout.is_reference(wanted))
+    )
     return {
-        position: Document(
-            Row(layout.shard_names[shard], row, name, group, position < layout.reference_rows), text
-        )
-        for position, shard, row, (name, group, text) in zip(*places, found, strict=True)
+        position: Document(Row(layout.shard_names[shard], row, name, group, reference), text)
+        for position, shard, row, reference, (name, group, text) in zip(*places, found, strict=True)
     }

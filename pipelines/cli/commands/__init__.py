@@ -4,6 +4,7 @@
 COMMANDS = {
     "run": "Deduplicate a corpus, then budget a run on what survives.",
     "dedup": "Remove exact and near duplicates, and count the tokens left.",
+    "add": "Add a new crawl to a corpus that is already deduplicated.",
     "budget": "Work out the time, GPUs and cost of a training run.",
     "demo": "Try the whole pipeline on a generated product catalogue.",
     "count": "Count a corpus's documents, bytes and tokens.",

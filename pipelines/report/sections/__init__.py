@@ -3,6 +3,7 @@
 from sixnd.pipelines.report.blocks import Section
 from sixnd.pipelines.report.run import Run
 from sixnd.pipelines.report.sections import (
+    additions,
     answer,
     benchmarks,
     certainty,
@@ -21,6 +22,7 @@ def sections(run: Run) -> list[Section]:
     result = run.dedup
     every = (  # a new section is a module and a line here
         ("answer", "The answer", answer.blocks(run)),
+        ("additions", "What each addition brought", additions.blocks(result)),
         ("benchmarks", "Benchmarks", benchmarks.blocks(result)),
         ("held-out", "Held-out splits", held_out.blocks(result)),
         ("budget", "Training budget", cost.blocks(run)),

@@ -1,0 +1,1 @@
+"""What an addition knows of the corpus before it, and how the two are described as one."""
