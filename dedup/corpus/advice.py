@@ -19,7 +19,12 @@ def on_documents(corpora: Sequence[corpus.Corpus], settings: DedupSettings) -> l
     return [
         *_on_lines(found, settings),
         *_on_separator(found, settings.separator),
-        *(warning for each in corpora for warning in _on_whole_files(each.shards)),
+        *_on_whole_files(found, "leave it out to compare the rows"),
+        *(
+            warning
+            for each in corpora[1:]
+            for warning in _on_whole_files(each, "--against-column text reads them as rows")
+        ),
         *_on_chats(found.shards[0], settings),
         *_on_scope(found, settings),
     ]
@@ -34,10 +39,11 @@ def _on_scope(found: corpus.Corpus, settings: DedupSettings) -> list[str]:
     return []
 
 
-def _on_whole_files(shards: Sequence[corpus.Shard]) -> list[str]:
+def _on_whole_files(found: corpus.Corpus, remedy: str) -> list[str]:
     """A few files of rows among source code are its fixtures, but a corpus of them is a mistake."""
+    shards = found.shards
     if all(shard.format == "file" and shard.name.endswith(_OF_ROWS) for shard in shards):
-        return [f"--whole-files takes all the rows of {shards[0].url} as one document"]
+        return [f"--whole-files takes all the rows of {shards[0].url} as one document; {remedy}"]
     return []
 
 
@@ -91,8 +97,8 @@ def _has_several_rows(shard: corpus.Shard) -> bool:
         return False
 
 
-def for_layout(shard: corpus.Shard, found: corpus.Corpus) -> InputError | None:
-    """A better error for a shard that is unreadable because its folder holds no documents."""
+def for_layout(shard: corpus.Shard, found: corpus.Corpus, error: InputError) -> InputError:
+    """The error for an unreadable shard, with what its folder suggests of the cause."""
     above, marked, _ = shard.url.rpartition("/attributes/")
     documents = f"{above}/documents"
     if marked and any(other.url.startswith(f"{documents}/") for other in found.shards):
@@ -100,4 +106,4 @@ def for_layout(shard: corpus.Shard, found: corpus.Corpus) -> InputError | None:
             f"{shard.url} holds Dolma's attributes, not documents. Give {documents} as the input, "
             "and tag the survivors afresh, since attributes go by line."
         )
-    return None
+    return InputError(f"{error} Note that {found.warnings[0]}.") if found.warnings else error

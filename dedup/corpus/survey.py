@@ -107,7 +107,7 @@ def _input_sources(found: corpus.Corpus, settings: DedupSettings, whole: bool) -
         try:
             some = _sources(shard, held_out if shard.held_out else training, shard.held_out, whole)
         except InputError as error:
-            raise advice.for_layout(shard, found) or error from None
+            raise advice.for_layout(shard, found, error) from None
         if settings.cutting and not shard.held_out:
             try:
                 corpus.check_editable(shard, training)
@@ -132,9 +132,13 @@ def survey(inputs: Inputs, settings: DedupSettings, *, whole: bool) -> Survey:
     """Find the shards and check their columns. `whole` says that survivors will be written."""
     given = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     names = tuple(os.fspath(name) for name in given)
+    reading = Reading.of(settings)
+    wanted = [(names, reading)]
+    if settings.against:  # references that have columns are not whole files
+        of_rows = replace(reading, whole_files=False)
+        wanted.append((settings.against, of_rows if settings.against_column else reading))
     found, *against = corpora = tuple(
-        corpus.find(some, Reading.of(settings), merge_splits=settings.merge_splits)
-        for some in (names, *filter(None, [settings.against]))
+        corpus.find(*each, merge_splits=settings.merge_splits) for each in wanted
     )
     sources: list[Source] = []
     for references in against:

@@ -220,7 +220,8 @@ class Tracer:
             if in_output:
                 text = self._output.surviving_text(place.shard, place.row, columns)
             else:
-                shard = self._moved.get(place.shard) or shard_at(record.url, self._reading)
+                reading = replace(self._reading, whole_files=record.format == "file")
+                shard = self._moved.get(place.shard) or shard_at(record.url, reading)
                 [text] = corpus.read_rows(shard, [place.row], columns)
         except InputError as error:
             where = "output" if in_output else "reference" if survives else "input"

@@ -130,3 +130,10 @@ def test_a_pandas_table_with_names_for_an_index_is_not_one_document():
     with pytest.raises(InputError, match="column by column"):
         warnings()
     assert warnings(format="jsonl") == warnings(text_column="text.first") == ()
+
+
+def test_source_code_that_fails_as_rows_is_told_of_whole_files():
+    code = {f"in/{name}.js": "export default 1\n" * 9 for name in "abc"}
+    put({"in/package.json": {"name": "x"}, **code})
+    with pytest.raises(InputError, match=r"no column 'text'.*only 1 of the 4 .*--whole-files"):
+        warnings()

@@ -5,8 +5,9 @@ import json
 import pyarrow as pa
 import pytest
 
-from sixnd.dedup import count, deduplicate_table, pairs
+from sixnd.dedup import count, deduplicate, deduplicate_table, pairs
 from sixnd.dedup.errors import InputError
+from sixnd.dedup.tools.explaining import Tracer
 
 
 def test_count_and_pairs_take_the_same_options(tmp_path):
@@ -23,3 +24,15 @@ def test_a_table_is_not_told_of_files():
         deduplicate_table(pa.table({"body": ["a"]}))
     with pytest.raises(InputError, match="from_pylist"):
         deduplicate_table([{"text": "a"}])
+
+
+def test_whole_files_against_rows(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, text in {"a.py": "import a, b, c", "b.py": "import d, e, f"}.items():
+        (tmp_path / "in" / name).write_text(text)
+    (held := tmp_path / "held.jsonl").write_text('{"code": "x"}\n{"code": "Import a, b, c"}')
+    options = {"whole_files": True, "against": held, "against_column": "code"}
+    result = deduplicate(tmp_path / "in", tmp_path / "out", tokenizer="words", **options)
+    assert (result.documents.kept, result.warnings) == (1, ())
+    _, [fate] = Tracer(str(tmp_path / "out"), result).by_id("a.py", 1)
+    assert (fate.twin.row, fate.shared_shingles, fate.notes) == (1, 2, [])
