@@ -18,6 +18,7 @@ from sixnd.dedup.result import DedupResult
 from sixnd.dedup.settings import DedupSettings
 from sixnd.dedup.stages.index.manifest import MANIFEST, Manifest, manifest_bytes, read_manifest
 from sixnd.dedup.stages.index.removals import widen_ids
+from sixnd.dedup.storage.commit import read_journal
 from sixnd.dedup.storage.folder import writable
 from sixnd.dedup.storage.output import REPORT, Output
 from sixnd.dedup.storage.versions import check_all
@@ -96,6 +97,11 @@ def add_job(
     size_bytes = found.estimated_bytes + (0 if manifest.segments else before.bytes.kept)
 
     with working(folder, found, size_bytes, settings, progress, client) as (engine, plan):
+        if read_journal(folder):
+            raise StorageError(
+                f"{folder.url} lost files while a run was putting them in place: restore it from "
+                "a copy, or run `sixnd dedup` on all the inputs, into a new folder"
+            )
         if folder.read(REPORT) != earlier.stored:
             raise StorageError(f"another run has just changed {folder.url}: run this one again")
         terms = engine, earlier, manifest, found, sets, tokenizer, settings, plan

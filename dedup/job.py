@@ -68,7 +68,8 @@ def surveyed(
 def checked_output(folder: Folder, found: Survey, option: str) -> Output:
     output = Output(folder, _is_data, option)
     found.refuse_overlap(option, folder)
-    output.ours({CARD, PAGE, REPORT, *(f"data/{s.name}" for s in found.corpora[0].shards)})
+    shards = (f"data/{shard.name}" for shard in found.corpora[0].shards)
+    output.ours({CARD, PAGE, REPORT, "removed/part-00000.parquet", *shards})
     return output
 
 

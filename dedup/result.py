@@ -114,7 +114,7 @@ class DedupResult(Shown):
     def reasons(self) -> tuple[Reason, ...]:
         """Those worth a line in a table: duplicates always, and others that removed something."""
         always = (EXACT,) if self.settings.exact_only else (EXACT, NEAR)
-        return tuple(r for r in REASONS if r in always or self.bytes.of(r))
+        return tuple(r for r in REASONS if r in always or self.documents.of(r) or self.bytes.of(r))
 
     def _headline(self) -> dict[str, object]:
         return {

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sixnd.budget import Budget, BudgetError, BudgetSettings, check
+from sixnd.budget import Budget, BudgetError, BudgetSettings
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.result import DedupResult
 from sixnd.dedup.settings import DedupSettings
 from sixnd.display import Rows, Shown
 from sixnd.keywords import check_keywords, with_keywords
 from sixnd.pipelines.errors import PipelineError
-from sixnd.pipelines.pricing import count_sources, price_report
+from sixnd.pipelines.pricing import check_run, price_report
 from sixnd.pipelines.version import VERSION
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def execute(
     if out == "":  # as an unset shell variable gives, and which would mean the current folder
         raise PipelineError("--out is empty; name a folder, or leave it out to write nothing")
     if budget:
-        check(count_sources(budget))
+        check_run(budget, dedup.tokenizer, progress)
     from sixnd.dedup.job import run_job
 
     return reporting(

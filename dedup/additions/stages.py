@@ -62,7 +62,7 @@ def run_addition(
     holdings = find_holdings(
         engine, before, shards, earlier.parts("removed"), manifest.checked, plan
     )
-    new = scan(engine, found.sources, settings, plan)
+    new = scan(engine, found.sources, settings, plan, tokenizer)
     references = [*zip(new.layout.shard_names, new.rows_of_shards(), strict=True)]
     stored = [(each.name, each.rows) for each in before.shards if each.reference]
     check_same("--against", stored, references[: new.reference_shards])

@@ -44,7 +44,7 @@ def run_stages(
     bandings = {threshold: banding_for(threshold, settings) for threshold in thresholds}
 
     items = read_items(engine, sets) if sets else None
-    scanned = scanned or scan(engine, found.sources, settings, plan)
+    scanned = scanned or scan(engine, found.sources, settings, plan, tokenizer)
     searched = search_corpus(engine, scanned, items, settings.unit, plan) if items else None
     dropped = [searched.dropped] if searched else []
     ranks = rank_rows(engine, scanned, settings.keep, plan)

@@ -8,12 +8,12 @@ the change-over: each step can be done twice, so the next run finishes what a ki
 import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import PurePosixPath
 
 from sixnd.dedup.errors import AccessError, InputError, StorageError
 from sixnd.dedup.storage.folder import NOT_FOR_WRITING, PRIVATE, Folder, for_each, temporary_name
-from sixnd.dedup.storage.places import child, is_remote, scheme
+from sixnd.dedup.storage.places import child, is_remote, resolved, scheme
 
 REPORT = "report.json"
 STAGED = f"{PRIVATE}/staged"
@@ -62,9 +62,13 @@ def commit(folder: Folder, journal: Journal, confirm: Callable[[], None]) -> Non
 
 def recover(folder: Folder, confirm: Callable[[], None]) -> bool:
     """Finish the change-over that an earlier run began, and say whether there was one."""
-    if journal := read_journal(folder):
-        _change_over(folder, journal, confirm)
-    return journal is not None
+    if not (journal := read_journal(folder)):
+        return False
+    present = set(folder.names())  # none of which lies beyond a link
+    if not all({name, source} & present for name, source in journal.moves.items()):
+        return False  # staged files were deleted, so readers are refused until the next commit
+    _change_over(folder, replace(journal, stale=sorted(present & {*journal.stale})), confirm)
+    return True
 
 
 def _staged(folder: Folder) -> set[str]:
@@ -106,6 +110,7 @@ def refuse_unfinished(root: str, paths: Iterable[str] = ()) -> None:
             raise _unfinished(child(root, folder))
     if scheme(root) in NOT_FOR_WRITING:
         return
+    root = resolved(child(root, ""))  # a link to data/ does not say so in its name
     parts = root.split("/")
     above = ["/".join(parts[:depth]) for depth, part in enumerate(parts) if part == "data"]
     for url in [root, *(url for url in above if not (is_remote(root) and url.endswith("/")))]:

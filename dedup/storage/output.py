@@ -43,7 +43,7 @@ class Output:
 
     def _listed(self, name: str) -> list[str]:
         with suppress(ValueError, TypeError, KeyError, OSError):
-            return [*json.loads(self.folder.read(name) or b"")["run"]["files"]]
+            return [*map(str, json.loads(self.folder.read(name) or b"")["run"]["files"])]
         return []
 
     def ours(self, wanted: Collection[str]) -> set[str]:

@@ -63,7 +63,9 @@ class Tracer:
         self._result = result
         self._columns = replace(input_columns(settings), others=(), ranked=None)
         self._reading = corpus.Reading.of(settings)
-        self._output = OutputFolder(folder, replace(self._columns, count=()), self._reading)
+        self._output = OutputFolder(
+            folder, replace(self._columns, count=()), self._reading, settings.annotate_only
+        )
         self._shards = {shard.name: shard for shard in result.shards}
         self._moved: dict[str, corpus.Shard] = {}
         if inputs:
@@ -153,6 +155,8 @@ class Tracer:
             return self._leaked(Fate(place, BENCHMARK.name, record["tokens"]), record)
         if record["reason"] == CUT.name:
             return self._with_cuts(Fate(place, CUT.name, record["tokens"]))
+        if record["kept_shard"] is None:
+            return Fate(place, record["reason"], record["tokens"])
         reference = self._shards[record["kept_shard"]].reference
         twin = Place(record["kept_shard"], record["kept_row"], record["kept_id"], reference)
         fate = Fate(place, record["reason"], record["tokens"], twin, record["jaccard"])
@@ -212,6 +216,16 @@ class Tracer:
         )
         return False
 
+    def _input(self, record: ShardRecord) -> corpus.Shard:
+        reading = replace(self._reading, whole_files=record.format == "file")
+        try:
+            return self._moved.get(record.name) or shard_at(record.url, reading)
+        except InputError:
+            # An addition's shard may have had a folder put before its name.
+            if self._result.additions and (moved := self._moved.get(record.name.partition("/")[2])):
+                return moved
+            raise
+
     def _text(self, place: Place, fate: Fate, *, survives: bool) -> str | None:
         """A survivor is read from the output, which outlives the input."""
         in_output, record = survives and not place.reference, self._shards[place.shard]
@@ -220,9 +234,7 @@ class Tracer:
             if in_output:
                 text = self._output.surviving_text(place.shard, place.row, columns)
             else:
-                reading = replace(self._reading, whole_files=record.format == "file")
-                shard = self._moved.get(place.shard) or shard_at(record.url, reading)
-                [text] = corpus.read_rows(shard, [place.row], columns)
+                [text] = corpus.read_rows(self._input(record), [place.row], columns)
         except InputError as error:
             where = "output" if in_output else "reference" if survives else "input"
             remedy = "" if survives else " If it has moved, say where to with --input."

@@ -32,7 +32,9 @@ def shard_at(url: str, reading: Reading) -> Shard:
 class OutputFolder:
     """Rows are named by their shard and their row in the input, as in the removal table."""
 
-    def __init__(self, folder: str, columns: Columns, reading: Reading) -> None:
+    def __init__(self, folder: str, columns: Columns, reading: Reading, every_row: bool) -> None:
+        """With `every_row`, data/ has the removed rows too."""
+        self._every_row = every_row
         self._folder, self._columns, self._reading = storage.absolute(folder), columns, reading
         self._removed = storage.child(self._folder, "removed")
         storage.refuse_unfinished(self._folder)
@@ -86,6 +88,8 @@ class OutputFolder:
         if not len(places):
             return places
         removed = self._removed_rows(shard)
+        if self._every_row:
+            return np.setdiff1d(places, removed)
         survivors_before = removed - np.arange(len(removed))
         return places + np.searchsorted(survivors_before, places, side="right")
 
@@ -103,6 +107,8 @@ class OutputFolder:
 
     def _place(self, shard: str, row: int) -> int:
         """Where a row that survived is among its shard's survivors."""
+        if self._every_row:
+            return row
         return row - int(np.searchsorted(self._removed_rows(shard), row))
 
     def _all_equal(self, values: dict[str, str | int]) -> ds.Expression:

@@ -18,7 +18,15 @@ from sixnd.pipelines.cli.budget_view import print_budget
 from sixnd.pipelines.errors import PipelineError
 from sixnd.pipelines.job import RunResult
 from sixnd.pipelines.report.blocks import Cell, Table
-from sixnd.pipelines.report.sections import additions, answer, benchmarks, cost, cuts, held_out, sweep
+from sixnd.pipelines.report.sections import (
+    additions,
+    answer,
+    benchmarks,
+    cost,
+    cuts,
+    held_out,
+    sweep,
+)
 from sixnd.pipelines.report.wording import counted, share, shingles
 
 SCREEN_LINES = 40  # warnings included

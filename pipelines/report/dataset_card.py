@@ -33,6 +33,7 @@ def _files(result: DedupResult) -> str:
     every = result.settings.annotate_only
     added = _ANNOTATED * (result.settings.annotate or every) + _REASON * every
     listed = _FILES.format(rows="every row" if every else "the surviving rows", added=added)
+    listed += _CUTS * bool(result.settings.cutting)
     return listed + _SKIPPED * bool(result.documents.skipped) + _INDEX * bool(result.additions)
 
 
