@@ -37,14 +37,7 @@ Data = TypeVar("Data")
 
 _SHARD = "table.arrow"
 _IN_MESSAGES = "the table"
-_FOR_FILES_ONLY: tuple[str, ...] = (
-    "format",
-    "delimiter",
-    "whole_files",
-    "separator",
-    "skip_bad_rows",
-)
-_FOR_FILES_ONLY += ("annotate", "annotate_only")
+_FOR_FILES_ONLY = ("format", "delimiter", "whole_files", "separator", "skip_bad_rows")
 _SPLIT_NAME = re.compile(r"[^\W_][\w.-]*")
 
 
