@@ -1,6 +1,7 @@
-"""Rows held in memory, whichever library holds them: how to read them, and how to choose some."""
+"""Rows held in memory, whichever library holds them: how to read, choose and edit them."""
 
 import sys
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from itertools import compress
@@ -44,6 +45,16 @@ class Frame(ABC):
     def choose(self, kept: Array) -> Any:
         """An object like `data`, of the rows at which `kept` is true."""
 
+    @abstractmethod
+    def edit(self, chosen: Any, name: str, values: pa.ChunkedArray, edited: Array) -> Any:
+        """A copy of what `choose` gave, with these `values` in one column. They differ from the
+        old ones only where `edited` is true."""
+
+
+def _with_values(table: pa.Table, name: str, values: pa.ChunkedArray) -> pa.Table:
+    field = table.schema.field(name)
+    return table.set_column(table.schema.get_field_index(name), field, values.cast(field.type))
+
 
 class _Table(Frame):
     def schema(self) -> pa.Schema:
@@ -59,6 +70,9 @@ class _Table(Frame):
             return self.data.filter(from_numpy(kept))
         return self.data.cast(plain).filter(from_numpy(kept)).cast(schema)  # views have no filter
 
+    def edit(self, chosen: Any, name: str, values: pa.ChunkedArray, edited: Array) -> Any:
+        return _with_values(chosen, name, values)
+
 
 class _Dataset(Frame):
     def schema(self) -> pa.Schema:
@@ -71,6 +85,13 @@ class _Dataset(Frame):
 
     def choose(self, kept: Array) -> Any:
         return self.data.select(np.flatnonzero(kept), keep_in_memory=True)
+
+    def edit(self, chosen: Any, name: str, values: pa.ChunkedArray, edited: Array) -> Any:
+        table, form = _with_values(chosen.with_format("arrow")[:], name, values), chosen.format
+        # Without a fingerprint, `datasets` would hash every row to make one.
+        dataset = type(chosen)(table, chosen.info, chosen.split, fingerprint=uuid.uuid4().hex)
+        options = form.pop("format_kwargs")
+        return dataset.with_format(**form, **options)
 
 
 class _Converted(_Table):
@@ -87,6 +108,25 @@ class _Converted(_Table):
         if is_a(self._original, "polars", "DataFrame"):
             return self._original.filter(kept)
         return self._original.take(np.flatnonzero(kept))
+
+    def edit(self, chosen: Any, name: str, values: pa.ChunkedArray, edited: Array) -> Any:
+        if isinstance(chosen, list | tuple):
+            return type(chosen)(_merged(chosen, values, edited))
+        place = self.data.schema.get_field_index(name)
+        if is_a(chosen, "polars", "DataFrame"):
+            old = chosen.to_series(place)
+            return chosen.with_columns(type(old)(name, values).cast(old.dtype))
+        old, copy = chosen.iloc[:, place], chosen.copy(deep=False)
+        copy.isetitem(place, type(old)(_merged(old, values, edited), old.index, old.dtype))
+        return copy
+
+
+def _merged(old: Iterable[Any], values: pa.ChunkedArray, edited: Array) -> list[Any]:
+    """Rows that were not edited keep their own objects, such as a NaN that Arrow took for null."""
+    merged = list(old)
+    for row in np.flatnonzero(edited).tolist():
+        merged[row] = values[row].as_py()
+    return merged
 
 
 def _converted(values: Any, what: str, kind: pa.DataType | None = None) -> pa.Array:

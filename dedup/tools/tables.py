@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 import re
 import shutil
 import tempfile
@@ -17,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from sixnd.dedup.corpus import Shard
-from sixnd.dedup.corpus.columns import check_schema
+from sixnd.dedup.corpus.columns import check_schema, locate
 from sixnd.dedup.corpus.survey import input_columns
 from sixnd.dedup.errors import InputError, StorageError
 from sixnd.dedup.job import deduplicate
@@ -45,12 +46,14 @@ _SPLIT_NAME = re.compile(r"[^\W_][\w.-]*")
 class TableResult(Shown, Generic[Data]):
     """`removed` is the removal table; its `row` and `kept_row` count the rows as they came in.
 
-    For a `DatasetDict`, its `shard` and `kept_shard` name the splits.
+    For a `DatasetDict`, its `shard` and `kept_shard` name the splits. `cuts` is likewise the table
+    of cuts, or None without `passages` and `boilerplate`.
     """
 
     survivors: Data
     removed: pa.Table
     dedup: DedupResult
+    cuts: pa.Table | None = None
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -121,22 +124,32 @@ def _temporary_folder(parent: str | None) -> Iterator[Folder]:
             folder.remove(folder.names())
 
 
-def _removal_table(out: Folder, result: DedupResult) -> pa.Table:
-    parts = (out.read(name) for name in result.files if name.startswith("removed/"))
-    return pa.concat_tables(pq.ParquetFile(pa.BufferReader(part)).read() for part in parts)
+def _table(out: Folder, result: DedupResult, label: str, has_splits: bool) -> pa.Table:
+    parts = (out.read(name) for name in result.files if name.startswith(f"{label}/"))
+    table = pa.concat_tables(pq.ParquetFile(pa.BufferReader(part)).read() for part in parts)
+    for name in ("shard", "kept_shard") if has_splits else ():
+        splits = pc.replace_substring(table[name].cast(pa.string()), f"/{_SHARD}", "")
+        table = table.set_column(table.schema.get_field_index(name), name, splits)
+    return table
 
 
-def _by_split(removed: pa.Table) -> pa.Table:
-    for name in ("shard", "kept_shard"):
-        splits = pc.replace_substring(removed[name].cast(pa.string()), f"/{_SHARD}", "")
-        removed = removed.set_column(removed.schema.get_field_index(name), name, splits)
-    return removed
+def _rows(table: pa.Table, split: str) -> Array:
+    return to_numpy(table["row"].filter(pc.equal(table["shard"], split or _SHARD)))
 
 
-def _survivors(frame: Frame, removed_rows: Array) -> Any:
+def _survivors(
+    frame: Frame, split: str, removed: pa.Table, cuts: pa.Table | None, out: Folder, text: str
+) -> Any:
     kept = np.ones(len(frame.data), np.bool_)
-    kept[removed_rows] = False
-    return frame.choose(kept)
+    kept[_rows(removed, split)] = False
+    chosen = frame.choose(kept)
+    if not (cuts and (edited := np.isin(np.flatnonzero(kept), _rows(cuts, split))).any()):
+        return chosen
+    written = pa.ipc.open_stream(out.read(posixpath.join("data", split, _SHARD))).read_all()
+    found = locate(written.schema, text)
+    assert found
+    column = found[0][0]  # the text may be a field of it
+    return frame.edit(chosen, column, written[column], edited)
 
 
 def deduplicate_table(
@@ -176,15 +189,10 @@ def deduplicate_table(
         except InputError as error:
             message = re.sub(f"{re.escape(source.url)}/(.+?)/{_SHARD}", r"the split \1", str(error))
             raise InputError(message.replace(source.url, _IN_MESSAGES)) from error
-        removed = _removal_table(out, result)
-    if has_splits:
-        removed = _by_split(removed)
-        survivors = type(given)()
-        for split, frame in zip(given, frames.values(), strict=True):
-            rows = removed["row"].filter(pc.equal(removed["shard"], str(split)))
-            survivors[split] = _survivors(frame, to_numpy(rows))
-    else:
-        survivors = _survivors(frames[""], to_numpy(removed["row"]))
+        removed = _table(out, result, "removed", has_splits)
+        cuts = _table(out, result, "cuts", has_splits) if settings.cutting else None
+        left = [_survivors(frames[each], each, removed, cuts, out, names[0]) for each in frames]
+    survivors = type(given)(zip(given, left, strict=True)) if has_splits else left[0]
     shards = tuple(s if s.reference else replace(s, url="") for s in result.shards)
     result = replace(result, inputs=(), shards=shards, files=(), settings=settings)
-    return TableResult(survivors, removed, result)
+    return TableResult(survivors, removed, result, cuts)
