@@ -58,3 +58,6 @@ class Loss:
     benchmark_tokens: int = 0
     cut_documents: int = 0
     cut_tokens: int = 0
+
+    def tokens_of(self, reason: Reason) -> int:
+        return int(getattr(self, f"{reason.name}_tokens"))

@@ -61,12 +61,8 @@ def _losses(groups: Groups, column: str, result: DedupResult) -> Table:
     return Table("", columns, rows, note, align=align, legend=legend, narrow="records")
 
 
-def _lost(loss: Loss, reason: Reason) -> int:
-    return int(getattr(loss, f"{reason.name}_tokens", 0))
-
-
 def _figures(loss: Loss, reasons: Sequence[Reason]) -> tuple[str | Cell, ...]:
-    tokens, lost = loss.tokens, {reason: _lost(loss, reason) for reason in reasons}
+    tokens, lost = loss.tokens, {reason: loss.tokens_of(reason) for reason in reasons}
     bar = [(tone_of(reason), ratio(part, tokens)) for reason, part in lost.items()]
     return (
         Cell(share(sum(lost.values()), tokens), bar=bar),
@@ -80,7 +76,7 @@ def _figures(loss: Loss, reasons: Sequence[Reason]) -> tuple[str | Cell, ...]:
 def _main_twin(group: Group, result: DedupResult) -> str:
     if group.main_flow is None:
         return ""
-    lost = sum(_lost(group.loss, reason) for reason in result.reasons if reason.has_twin)
+    lost = sum(group.loss.tokens_of(reason) for reason in result.reasons if reason.has_twin)
     return f"{_twin_name(group.main_flow, result)} ({share(group.main_flow.tokens, lost)})"
 
 

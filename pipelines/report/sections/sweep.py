@@ -72,9 +72,7 @@ def all_points(result: DedupResult) -> list[SweepPoint]:
 
 
 def _samples(points: Sequence[SweepPoint]) -> Iterator[Block]:
-    sampled = [
-        (point.threshold, pairs) for point in points if (pairs := getattr(point, "pairs", ()))
-    ]
+    sampled = [(point.threshold, point.pairs) for point in points if point.pairs]
     if sampled:
         yield Paragraph(
             "The least alike of what each other threshold would remove. Choose the lowest at which "
