@@ -38,7 +38,15 @@ Data = TypeVar("Data")
 
 _SHARD = "table.arrow"
 _IN_MESSAGES = "the table"
-_FOR_FILES_ONLY = ("format", "delimiter", "whole_files", "separator", "skip_bad_rows")
+_FOR_FILES_ONLY = (
+    "format",
+    "delimiter",
+    "whole_files",
+    "separator",
+    "skip_bad_rows",
+    "annotate",
+    "annotate_only",
+)
 _SPLIT_NAME = re.compile(r"[^\W_][\w.-]*")
 
 

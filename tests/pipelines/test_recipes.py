@@ -97,8 +97,16 @@ RECIPES = {
         [("doc-04", "benchmark:eval", 0), ("doc-04", "reference:eval.jsonl", 0)],
     ),
     "Add a new crawl to an earlier output": (
-        lambda out, _: (gone("cleaned"), gone("cleaned-new"), "Documents 8" in rows(out)),
-        (FIRST, [20], True),
+        lambda *_: (gone("cleaned"), report("cleaned")["dedup"]["documents"]["kept"]),
+        ([*FIRST, 20], 8),
+    ),
+    "Upsample by the number of copies": (
+        lambda _, names: (
+            len(names["rows"]) < len(names["upsampled"]) == names["weights"].sum(),
+            names["tokens"] == sum(names["upsampled"]["sixnd_tokens"]),
+            sum(names["rows"]["sixnd_copies"]),
+        ),
+        (True, True, 12),
     ),
     "Remove exact copies only": (lambda *_: gone("exact"), [3, 6]),
     "Use a published recipe's parameters": (
