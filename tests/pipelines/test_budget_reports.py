@@ -7,6 +7,7 @@ import pytest
 
 from sixnd.budget import BudgetError, BudgetSettings, estimate
 from sixnd.dedup.progress import Progress
+from sixnd.pipelines import run
 from sixnd.pipelines.pricing import check_run, price_report
 from tests.budget.conftest import NEWER_MODELS
 
@@ -148,3 +149,5 @@ def test_a_sources_tokenizer_is_checked_without_the_corpus(finished, hub):
     check_run(settings, "words", Progress())
     with pytest.raises(BudgetError, match="corpus and x were counted with different tokenizers"):
         check_run(settings, str(hub), Progress())
+    with pytest.raises(BudgetError, match="different tokenizers"):  # before the input is looked for
+        run("missing", budget=settings, tokenizer=str(hub))

@@ -21,6 +21,7 @@ def blocks(result: DedupResult) -> Iterator[Block]:
     )
     yield totals._replace(
         title="",
+        narrow="records",
         note=f"A question of under {SHORTEST} words is not searchable, nor is one of under {GRAM} "
         "with no answer. A row counts for each benchmark that it holds.",
     )
