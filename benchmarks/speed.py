@@ -62,6 +62,10 @@ class Bench:
     python: Path  # of the environment with the tools
     baseline: Path | None  # another release's folder of commands
 
+    @property
+    def program(self) -> Command:
+        return [self.project / "python", "-P", "-m", "sixnd"]
+
     def corpus(self, name: str) -> Path:
         maker: Command = [self.python, HERE / "build_corpus.py", "bench"]
         if name == "tenfold":
@@ -74,7 +78,7 @@ class Bench:
         """Later options override the usual ones."""
         out = self.home / "out" / label
         usual = ["--ngram", "5", "--tokenizer", "words", "--workers", "2"]
-        command: Command = [self.project / "sixnd", "dedup", self.corpus(name), "--out", out]
+        command: Command = [*self.program, "dedup", self.corpus(name), "--out", out]
         return [*command, *usual, *options], out
 
     def script(self, python: Path, script: Path, source: Path, label: str) -> tuple[Command, Path]:
@@ -173,7 +177,7 @@ def baseline(bench: Bench) -> None:
     # Each must find its own code, wherever this one's is.
     programs: dict[str, Command] = {
         "baseline": ["env", "-u", "PYTHONPATH", bench.baseline / "sixnd"],
-        "this checkout": [bench.project / "sixnd"],
+        "this checkout": bench.program,
     }
     out, rows = bench.home / "out/baseline", []
     rest: Command = ["--out", out, "--workers", "2"]
@@ -196,26 +200,12 @@ def gzip(bench: Bench) -> None:
 
 def gil(bench: Bench) -> None:
     out, record = bench.home / "out/gil", bench.home / "out/gil.txt"
-    spy: Command = [bench.python.with_name("py-spy"), "record", "-r", "200", "-f", "raw"]
-    run: Command = [bench.project / "python", "-m", "sixnd", "dedup", bench.corpus("bench")]
+    spy: Command = [bench.python.with_name("py-spy"), "record", "--gil", "--nonblocking"]
+    spy = [*spy, "--rate", "200", "--format", "raw"]
+    run: Command = [*bench.program, "dedup", bench.corpus("bench")]
     shares = []
     for _ in range(bench.rounds):
-        measure(
-            [
-                *spy,
-                "--gil",
-                "--nonblocking",
-                "-o",
-                record,
-                "--",
-                *run,
-                "--out",
-                out,
-                "--workers",
-                "1",
-            ],
-            out,
-        )
+        measure([*spy, "-o", record, "--", *run, "--out", out, "--workers", "1"], out)
         stacks = [line for line in record.read_text().splitlines() if "execute (" in line]
         stages = json.loads((out / "report.json").read_text())["run"]["stages"]
         held_seconds = sum(int(line.rpartition(" ")[2]) for line in stacks) / 200
@@ -258,19 +248,19 @@ def sweep(bench: Bench) -> None:
 
 
 def start(bench: Bench) -> None:
-    out, sixnd = bench.home / "out/start", bench.project / "sixnd"
+    out, sixnd = bench.home / "out/start", bench.program
     page = bench.sixnd("bench", "page", "--group-by", "source", "--sweep", "0.5,0.6,0.7,0.8,0.9")
     measure(*page)
     page_bytes = (page[1] / "report.html").stat().st_size
     commands: dict[str, Command] = {
-        "`sixnd --help`": [sixnd, "--help"],
-        "`sixnd budget`": [sixnd, "budget", "--params", "70B", "--tokens", "15T"],
+        "`sixnd --help`": [*sixnd, "--help"],
+        "`sixnd budget`": [*sixnd, "budget", "--params", "70B", "--tokens", "15T"],
         f"`sixnd report` on the bench corpus, a page of {page_bytes / 1000:.0f} kB": [
-            sixnd,
+            *sixnd,
             "report",
             page[1],
         ],
-        "`sixnd demo`": [sixnd, "demo", "--out", out],
+        "`sixnd demo`": [*sixnd, "demo", "--out", out],
     }
     costs = medians({label: (command, out) for label, command in commands.items()}, bench.rounds)
     with tempfile.TemporaryDirectory() as empty:
