@@ -206,7 +206,7 @@ def gil(bench: Bench) -> None:
     shares = []
     for _ in range(bench.rounds):
         measure([*spy, "-o", record, "--", *run, "--out", out, "--workers", "1"], out)
-        stacks = [line for line in record.read_text().splitlines() if "execute (" in line]
+        stacks = [line for line in record.read_text().splitlines() if "task.py" in line]
         stages = json.loads((out / "report.json").read_text())["run"]["stages"]
         held_seconds = sum(int(line.rpartition(" ")[2]) for line in stacks) / 200
         shares.append(held_seconds / sum(stage["seconds"] for stage in stages))

@@ -21,10 +21,8 @@ from multiprocessing.connection import Connection, Pipe
 from queue import LifoQueue, SimpleQueue
 from typing import Any
 
-import fsspec
-from fsspec.registry import known_implementations
-
 from sixnd.dedup.errors import DedupError
+from sixnd.dedup.storage import drivers
 from sixnd.dedup.work import outsized
 from sixnd.dedup.work.engine import Advance, Call, Threads
 from sixnd.dedup.work.task import Done, StoppedError
@@ -37,13 +35,8 @@ _START = (
 
 
 def can_start() -> bool:
-    """Whether a new interpreter would see the same storage: not if this one has set up its own."""
-    from_outside: dict[str, Any] = {}
-    fsspec.config.set_conf_files(fsspec.config.conf_dir, from_outside)
-    fsspec.config.set_conf_env(from_outside)
-    usual = set(fsspec.registry) <= set(known_implementations) - {"memory"}
-    is_python = os.path.basename(sys.executable or "").startswith("python")
-    return is_python and usual and fsspec.config.conf == from_outside
+    """Whether there is an interpreter to start, and it would see the same storage."""
+    return os.path.basename(sys.executable or "").startswith("python") and drivers.are_inherited()
 
 
 class _Child:
