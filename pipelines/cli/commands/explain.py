@@ -100,11 +100,11 @@ def _print_fate(fate: Fate, result: DedupResult) -> None:
     if fate.difference:
         _print_difference(fate, fate.difference)
     if fate.overlap:
-        for title, pieces in (("The item", fate.overlap.item), ("This row", fate.overlap.row)):
-            if pieces:
+        for title, fragments in (("The item", fate.overlap.item), ("This row", fate.overlap.row)):
+            if fragments:
                 terminal.print_line()
                 terminal.print_heading(f"{title}, with the [[words of both]] marked")
-                _print_marked(pieces)
+                _print_marked(fragments)
     if fate.marked_cuts:
         terminal.print_line()
         terminal.print_heading("The text as it came, with [-what was cut-] marked")
@@ -149,8 +149,8 @@ def _facts(fate: Fate, result: DedupResult) -> list[tuple[str, str]]:
             facts.append(("", f"and {more:,} more"))
     for cut in fate.cuts[:SHOWN_CUTS]:
         witness = _name(Place(cut["kept_shard"], cut["kept_row"], cut["kept_id"]))
-        span = f"bytes {cut['start']:,} to {cut['end']:,} ({cut['kind']})"
-        facts.append(("Cut", f"{span}; survives in {witness}, from byte {cut['kept_start']:,}"))
+        extent = f"bytes {cut['start']:,} to {cut['end']:,} ({cut['kind']})"
+        facts.append(("Cut", f"{extent}; survives in {witness}, from byte {cut['kept_start']:,}"))
     if (more := len(fate.cuts) - SHOWN_CUTS) > 0:
         facts.append(("", f"and {more:,} more, which --json lists"))
     if fate.excerpt is not None:
@@ -160,7 +160,7 @@ def _facts(fate: Fate, result: DedupResult) -> list[tuple[str, str]]:
 
 def _print_difference(fate: Fate, difference: Difference) -> None:
     terminal.print_line()
-    if all(piece.kind == "both" for piece in difference.pieces) and difference.complete:
+    if all(fragment.kind == "both" for fragment in difference.pieces) and difference.complete:
         terminal.print_heading("The two texts are the same")
     else:
         terminal.print_heading("[-only in this row-]  {+only in its twin+}")
@@ -171,8 +171,8 @@ def _print_difference(fate: Fate, difference: Difference) -> None:
         terminal.print_paragraph(note)
 
 
-def _print_marked(pieces: Iterable[Fragment]) -> None:
-    text = "".join(_MARKS[piece.kind].format(visible(piece.text)) for piece in pieces)
+def _print_marked(fragments: Iterable[Fragment]) -> None:
+    text = "".join(_MARKS[fragment.kind].format(visible(fragment.text)) for fragment in fragments)
     for passage in text.replace("\n", " …\n… ").split("\n"):
         if passage.strip("… "):
             terminal.print_paragraph(passage)
