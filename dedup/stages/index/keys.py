@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, repeat
 from typing import Self
 
 import numpy as np
@@ -105,7 +105,7 @@ def by_key(
 ) -> tuple[list[Partition], int]:
     """Cut the keys by their lowest bits, each with its row's `position` from 0, and say how many
     rows there are. With the ledger's `statuses`, one for each block, only survivors count."""
-    items = list(zip(keys.blocks, keys.files, statuses or [None] * len(keys.files), strict=True))
+    items = list(zip(keys.blocks, keys.files, statuses or repeat(None), strict=False))
     done = engine.run("index: shuffle", shuffle_block, items, count, plan)
     starts = list(accumulate((each.facts["kept"] for each in done), initial=0))
     return exchange(engine, "index", files(done, "keys"), count, plan, starts), starts[-1]

@@ -145,7 +145,7 @@ def join_positions(task: Task, parts: Sequence[Stored]) -> None:
 
 def _sources(scratch: Folder, fetched: Sequence[Stored]) -> list[Source]:
     def shard(file: Stored) -> corpus.Shard:
-        [found] = storage.look_up(storage.child(scratch.url, file.name)) or ()
+        [found] = storage.look_up(storage.child(scratch.url, file.name)) or []
         return corpus.Shard(found.url, file.name, "arrow", found.size_bytes, found.version)
 
     return reference_sources([*map(shard, fetched)], _COLUMNS)

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.dedup.additions.growing import add, answer, removals, written
-from tests.dedup.harness import EXHAUSTIVE, crowded_from, loopback_cluster, run
+from tests.dedup.harness import EXHAUSTIVE, crowded_from, files_in, loopback_cluster, run
 from tests.dedup.reference import SCHEMA, mixed_rows, prose, read_rows, tokens_of
 from tests.dedup.reference import removals as by_rule
 
@@ -183,6 +183,32 @@ def test_ids_of_another_type(tmp_path):
     grown(first, [second], tmp_path / "out")
     table = pq.read_table(tmp_path / "out/removed")
     assert table.select(["id", "kept_id"]).to_pydict() == {"id": ["2", "x"], "kept_id": ["1", "1"]}
+
+
+FORMS = {
+    "csv": ({}, lambda texts: "text\n" + "\n".join(texts) + "\n"),
+    "json": ({}, lambda texts: json.dumps([{"text": text} for text in texts])),
+    "jsonl": (
+        {"skip_bad_rows": True},
+        lambda texts: "".join(json.dumps({"text": text}) + "\n{\n" for text in texts),
+    ),
+    "txt": ({"separator": ""}, "\n\n".join),
+    "py": ({"whole_files": True}, lambda texts: texts[-1]),
+}
+
+
+@pytest.mark.parametrize("extension", FORMS)
+def test_other_formats(tmp_path, extension):
+    (options, content), (a, b, c) = FORMS[extension], (prose(30, n) for n in range(3))
+    paths = [tmp_path / f"{number}.{extension}" for number in range(4)]
+    for path, texts in zip(paths, ([a, a, b], [b], [a, c], [f"{c} more", b]), strict=True):
+        path.write_text(content(texts))
+    one = run(paths, tmp_path / "one", **options)
+    whole = grown(paths[:2], paths[2:], tmp_path / "out", **options)
+    assert files_in(tmp_path / "out/data") == files_in(tmp_path / "one/data")
+    assert removals(tmp_path / "out") == removals(tmp_path / "one")
+    assert read_rows(tmp_path / "out/skipped") == read_rows(tmp_path / "one/skipped")
+    assert (whole.tokens.kept, whole.documents.skipped) == (one.tokens.kept, one.documents.skipped)
 
 
 def test_on_a_cluster(tmp_path):
