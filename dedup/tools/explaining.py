@@ -34,7 +34,7 @@ class Place:
 
 
 @dataclass
-class Fate:
+class Trace:
     """A duplicate has a twin; a row that stays may have had others removed in its favour."""
 
     document: Place
@@ -80,8 +80,8 @@ class Tracer:
                 "restore that folder, or run again"
             )
 
-    def by_id(self, id: str, limit: int) -> tuple[int, list[Fate]]:
-        """How many rows have an id, and the fates of the first of them, survivors first."""
+    def by_id(self, id: str, limit: int) -> tuple[int, list[Trace]]:
+        """How many rows have an id, and the traces of the first of them, survivors first."""
         count = self._output.count_removals(id=id)
         kept: list[Place] = []
         for shard in self._result.shards:
@@ -96,7 +96,7 @@ class Tracer:
         removals = self._output.removals(limit - len(kept), id=id)
         return count, [*map(self._kept, kept), *map(self._removed, removals)]
 
-    def by_row(self, name: str | None, row: int) -> Fate:
+    def by_row(self, name: str | None, row: int) -> Trace:
         shard = self._shard(name)
         if not 0 <= row < shard.rows:
             raise InputError(
@@ -127,70 +127,72 @@ class Tracer:
             self.warnings.append(f"The survivors of {shard.name} were not searched. {error}")
             return []
 
-    def _kept(self, place: Place) -> Fate:
+    def _kept(self, place: Place) -> Trace:
         held_out = self._shards[place.shard].held_out
-        fate = Fate(place, "reference" if place.reference else "held-out" if held_out else "kept")
+        trace = Trace(place, "reference" if place.reference else "held-out" if held_out else "kept")
         twin: dict[str, str | int] = {"kept_shard": place.shard, "kept_row": place.row}
-        fate.absorbed = self._output.count_removals(**twin)
-        fate.first_absorbed = self._output.removals(_LISTED_TWINS, **twin)
-        if (text := self._text(place, fate, survives=True)) is not None:
-            fate.excerpt = opening(text)
-        return self._with_cuts(fate)
+        trace.absorbed = self._output.count_removals(**twin)
+        trace.first_absorbed = self._output.removals(_LISTED_TWINS, **twin)
+        if (text := self._text(place, trace, survives=True)) is not None:
+            trace.excerpt = opening(text)
+        return self._with_cuts(trace)
 
     def _cuts(self, place: Place) -> list[dict[str, Any]]:
         return self._output.cuts(place.shard, place.row) if self._result.settings.cutting else []
 
-    def _with_cuts(self, fate: Fate) -> Fate:
-        fate.cuts = self._cuts(fate.document)
-        if fate.cuts and (text := self._text(fate.document, fate, survives=False)):
-            spans = [(cut["start"], cut["end"]) for cut in fate.cuts[:SHOWN_CUTS]]
-            fate.marked_cuts = marked_cuts(text, spans)
-            if not fate.marked_cuts:
-                fate.notes.append("The input has changed since the run: the cuts no longer fit it.")
-        return fate
+    def _with_cuts(self, trace: Trace) -> Trace:
+        trace.cuts = self._cuts(trace.document)
+        if trace.cuts and (text := self._text(trace.document, trace, survives=False)):
+            spans = [(cut["start"], cut["end"]) for cut in trace.cuts[:SHOWN_CUTS]]
+            trace.marked_cuts = marked_cuts(text, spans)
+            if not trace.marked_cuts:
+                trace.notes.append(
+                    "The input has changed since the run: the cuts no longer fit it."
+                )
+        return trace
 
-    def _removed(self, record: dict[str, Any]) -> Fate:
+    def _removed(self, record: dict[str, Any]) -> Trace:
         place = Place(record["shard"], record["row"], record["id"])
         if record["reason"] == BENCHMARK.name:
-            return self._leaked(Fate(place, BENCHMARK.name, record["tokens"]), record)
+            return self._leaked(Trace(place, BENCHMARK.name, record["tokens"]), record)
         if record["reason"] == CUT.name:
-            return self._with_cuts(Fate(place, CUT.name, record["tokens"]))
+            return self._with_cuts(Trace(place, CUT.name, record["tokens"]))
         if record["kept_shard"] is None:
-            return Fate(place, record["reason"], record["tokens"])
+            return Trace(place, record["reason"], record["tokens"])
         reference = self._shards[record["kept_shard"]].reference
         twin = Place(record["kept_shard"], record["kept_row"], record["kept_id"], reference)
-        fate = Fate(place, record["reason"], record["tokens"], twin, record["jaccard"])
+        trace = Trace(place, record["reason"], record["tokens"], twin, record["jaccard"])
         if was_cut := bool(self._cuts(twin)):
-            fate.notes.append("Repeats were then cut from the twin, which is shown as it came.")
+            trace.notes.append("Repeats were then cut from the twin, which is shown as it came.")
         ours, theirs = (
-            self._text(place, fate, survives=False),
-            self._text(twin, fate, survives=not was_cut),
+            self._text(place, trace, survives=False),
+            self._text(twin, trace, survives=not was_cut),
         )
-        if ours is not None and theirs is not None and self._unchanged(fate, ours, theirs):
-            fate.difference = difference(ours, theirs, _SHOWN_CHANGES, self._result.settings.unit)
+        if ours is not None and theirs is not None and self._unchanged(trace, ours, theirs):
+            trace.difference = difference(ours, theirs, _SHOWN_CHANGES, self._result.settings.unit)
         elif theirs is not None:
-            fate.excerpt = opening(theirs)
-        return fate
+            trace.excerpt = opening(theirs)
+        return trace
 
-    def _leaked(self, fate: Fate, record: dict[str, Any]) -> Fate:
+    def _leaked(self, trace: Trace, record: dict[str, Any]) -> Trace:
         name, item = record["kept_shard"].removeprefix(PREFIX), record["kept_row"]
-        fate.matches = self._output.matches(fate.document.shard, fate.document.row)
-        fate.matches = fate.matches or [{"benchmark": name, "item": item, "share": None}]
+        trace.matches = self._output.matches(trace.document.shard, trace.document.row)
+        trace.matches = trace.matches or [{"benchmark": name, "item": item, "share": None}]
         [benchmark] = (each for each in self._result.benchmarks if each.name == name)
-        text = self._text(fate.document, fate, survives=False) or ""
+        text = self._text(trace.document, trace, survives=False) or ""
         try:
             question, answer = item_texts(benchmark, item, self._result.settings)
         except InputError as error:
-            fate.notes.append(f"The benchmark has moved or changed since the run. {error}")
-            fate.excerpt = opening(text) or None
-            return fate
-        fate.overlap = shared_words(question, answer, text)
-        if text and all(piece.kind != "shared" for piece in fate.overlap.row):
-            fate.notes.append(
+            trace.notes.append(f"The benchmark has moved or changed since the run. {error}")
+            trace.excerpt = opening(text) or None
+            return trace
+        trace.overlap = shared_words(question, answer, text)
+        if text and all(piece.kind != "shared" for piece in trace.overlap.row):
+            trace.notes.append(
                 "No shared words are marked: they lie far into a long text, or a file has changed "
                 "since the run."
             )
-        return fate
+        return trace
 
     def _columns_of(self, shard: ShardRecord) -> corpus.Columns:
         """As the run read it, since they decide which rows are skipped."""
@@ -199,18 +201,18 @@ class Tracer:
         ranks_first = shard.reference or shard.held_out
         return replace(self._columns, count=()) if ranks_first else self._columns
 
-    def _unchanged(self, fate: Fate, ours: str, theirs: str) -> bool:
+    def _unchanged(self, trace: Trace, ours: str, theirs: str) -> bool:
         """Whether the texts still have the similarity that the run recorded for them."""
         if max(len(ours), len(theirs)) > _LONGEST_CHECKED:
-            fate.notes.append("The texts are too long to check against the recorded similarity.")
+            trace.notes.append("The texts are too long to check against the recorded similarity.")
             return True
         settings = self._result.settings
         shared, union = overlap(ours, theirs, settings.ngram, settings.unit)
         now = 1.0 if ours == theirs else shared / max(union, 1)
-        if abs(now - (fate.jaccard or 0)) < 1e-6:
-            fate.shared_shingles, fate.all_shingles = shared, union
+        if abs(now - (trace.jaccard or 0)) < 1e-6:
+            trace.shared_shingles, trace.all_shingles = shared, union
             return True
-        fate.notes.append(
+        trace.notes.append(
             f"The files have changed since the run: these two rows now have a similarity of "
             f"{now:.3f}, so their difference is not shown."
         )
@@ -226,7 +228,7 @@ class Tracer:
                 return moved
             raise
 
-    def _text(self, place: Place, fate: Fate, *, survives: bool) -> str | None:
+    def _text(self, place: Place, trace: Trace, *, survives: bool) -> str | None:
         """A survivor is read from the output, which outlives the input."""
         in_output, record = survives and not place.reference, self._shards[place.shard]
         columns = self._columns_of(record)
@@ -238,10 +240,10 @@ class Tracer:
         except InputError as error:
             where = "output" if in_output else "reference" if survives else "input"
             remedy = "" if survives else " If it has moved, say where to with --input."
-            fate.notes.append(f"The {where} has moved or changed since the run. {error}{remedy}")
+            trace.notes.append(f"The {where} has moved or changed since the run. {error}{remedy}")
             return None
-        if text is None and fate.tokens is None:
-            fate.notes.append("Its text is null, and such a row matches nothing.")
+        if text is None and trace.tokens is None:
+            trace.notes.append("Its text is null, and such a row matches nothing.")
         elif text is None:
-            fate.notes.append(f"{place.shard} has changed since the run: the text is now null.")
+            trace.notes.append(f"{place.shard} has changed since the run: the text is now null.")
         return text

@@ -59,7 +59,7 @@ def print_run(
     if json:
         terminal.print_json(result.to_dict())
     elif verbose and not quiet:
-        _print([_accounts(dedup), *_details(dedup), _stages(dedup)])
+        _print([_tallies(dedup), *_details(dedup), _stages(dedup)])
         terminal.print_line()
         if budget:
             print_budget(budget)
@@ -79,9 +79,9 @@ def print_run(
 
 
 def _screen(result: RunResult, out: str | None, lines: int) -> list[Table]:
-    """The accounts, the bill and D, with as much of the other tables as fits."""
+    """The tallies, the bill and D, with as much of the other tables as fits."""
     dedup, budget = result.dedup, result.budget
-    first, ending = _accounts(dedup), _ending(dedup, budget, out)
+    first, ending = _tallies(dedup), _ending(dedup, budget, out)
     bill = [_bill(budget)] if budget else []
     before, after = _details(dedup), [*_asked_for(budget)] if budget else []
     left_out: list[Table] = []
@@ -135,14 +135,14 @@ def _figures(result: DedupResult, documents: int, tokens: int) -> tuple[str, ...
     )
 
 
-def _accounts(result: DedupResult) -> Table:
+def _tallies(result: DedupResult) -> Table:
     settings = result.settings
     rule = f"Jaccard {settings.threshold:g} on {shingles(settings)}"
     if settings.bands and not settings.verify:  # the threshold then decides nothing
         rule = f"unverified {settings.bands} x {settings.rows} LSH on {shingles(settings)}"
     rows = [
         (label, *_figures(result, documents, tokens))
-        for label, documents, tokens, _ in answer.accounts(result)
+        for label, documents, tokens, _ in answer.tallies(result)
     ]
     title = f"Dedup: {'exact copies only' if settings.exact_only else rule}"
     note = " ".join([*answer.footnotes(result), *_resumed(result)])

@@ -9,7 +9,7 @@ import typer
 from sixnd.dedup.findings import Difference, Fragment, Row
 from sixnd.dedup.reasons import REASONS
 from sixnd.dedup.result import DedupResult
-from sixnd.dedup.tools.explaining import SHOWN_CUTS, Fate, Place, Tracer
+from sixnd.dedup.tools.explaining import SHOWN_CUTS, Place, Trace, Tracer
 from sixnd.pipelines.cli import terminal
 from sixnd.pipelines.cli.commands.report import Folder
 from sixnd.pipelines.cli.options import Json
@@ -65,9 +65,9 @@ def command(
     result = read_result(report)
     tracer = Tracer(folder, result, inputs or ())
     if row is not None:
-        count, fates = 1, [tracer.by_row(shard, row)]
+        count, traces = 1, [tracer.by_row(shard, row)]
     else:
-        count, fates = tracer.by_id(str(id), limit)
+        count, traces = tracer.by_id(str(id), limit)
     for warning in tracer.warnings:
         terminal.print_warning(warning)
     if not count:
@@ -83,88 +83,88 @@ def command(
         )
 
     if json:
-        terminal.print_json({"matches": count, "rows": [asdict(fate) for fate in fates]})
+        terminal.print_json({"matches": count, "rows": [asdict(trace) for trace in traces]})
         return
     if count > 1:
-        shown = f"; showing {len(fates):,} (see --limit)" if len(fates) < count else ""
+        shown = f"; showing {len(traces):,} (see --limit)" if len(traces) < count else ""
         terminal.print_line(f"{count:,} rows have this id{shown}.")
-    for fate in fates:
+    for trace in traces:
         if count > 1:
             terminal.print_line()
-        _print_fate(fate, result)
+        _print_trace(trace, result)
 
 
-def _print_fate(fate: Fate, result: DedupResult) -> None:
-    terminal.print_heading(f"{_VERDICTS[fate.fate]}: {_name(fate.document)}")
-    terminal.print_table(_facts(fate, result))
-    if fate.difference:
-        _print_difference(fate, fate.difference)
-    if fate.overlap:
-        for title, fragments in (("The item", fate.overlap.item), ("This row", fate.overlap.row)):
+def _print_trace(trace: Trace, result: DedupResult) -> None:
+    terminal.print_heading(f"{_VERDICTS[trace.fate]}: {_name(trace.document)}")
+    terminal.print_table(_facts(trace, result))
+    if trace.difference:
+        _print_difference(trace, trace.difference)
+    if trace.overlap:
+        for title, fragments in (("The item", trace.overlap.item), ("This row", trace.overlap.row)):
             if fragments:
                 terminal.print_line()
                 terminal.print_heading(f"{title}, with the [[words of both]] marked")
                 _print_marked(fragments)
-    if fate.marked_cuts:
+    if trace.marked_cuts:
         terminal.print_line()
         terminal.print_heading("The text as it came, with [-what was cut-] marked")
-        _print_marked(tightened(fate.marked_cuts))
-    if fate.twin and not result.proven:
+        _print_marked(tightened(trace.marked_cuts))
+    if trace.twin and not result.proven:
         terminal.print_paragraph(proof(result))
-    for note in fate.notes:
+    for note in trace.notes:
         terminal.print_paragraph(note)
 
 
-def _facts(fate: Fate, result: DedupResult) -> list[tuple[str, str]]:
-    if fate.twin:
+def _facts(trace: Trace, result: DedupResult) -> list[tuple[str, str]]:
+    if trace.twin:
         settings = result.settings
-        measure = similarity(fate.jaccard or 0)
-        if fate.all_shingles:
+        measure = similarity(trace.jaccard or 0)
+        if trace.all_shingles:
             measure += (
-                f" ({fate.shared_shingles:,} of {fate.all_shingles:,} {settings.ngram}-grams)"
+                f" ({trace.shared_shingles:,} of {trace.all_shingles:,} {settings.ngram}-grams)"
             )
         if not settings.exact_only:
             measure += f"; the threshold is {settings.threshold:g}"
         facts = [
-            ("Twin", _name(fate.twin)),
+            ("Twin", _name(trace.twin)),
             ("Similarity", measure),
-            ("Tokens", f"{fate.tokens:,}"),
+            ("Tokens", f"{trace.tokens:,}"),
         ]
-    elif fate.matches:
+    elif trace.matches:
         facts = []
-        for match in fate.matches[:_LISTED_ITEMS]:
+        for match in trace.matches[:_LISTED_ITEMS]:
             found = f": {share(match['share'], 1)} of the question" if match["share"] else ""
             facts.append(("Holds", f"{match['benchmark']}, item {match['item']}{found}"))
-        if (more := len(fate.matches) - _LISTED_ITEMS) > 0:
+        if (more := len(trace.matches) - _LISTED_ITEMS) > 0:
             facts.append(("", f"and {more:,} more"))
-        facts.append(("Tokens", f"{fate.tokens:,}"))
-    elif fate.tokens is not None:
-        facts = [("Tokens", f"{fate.tokens:,}")]
+        facts.append(("Tokens", f"{trace.tokens:,}"))
+    elif trace.tokens is not None:
+        facts = [("Tokens", f"{trace.tokens:,}")]
     else:
-        facts = [("Twins", f"{counted(fate.absorbed, 'row')} removed in its favour")]
-        for record in fate.first_absorbed:
+        facts = [("Twins", f"{counted(trace.absorbed, 'row')} removed in its favour")]
+        for record in trace.first_absorbed:
             name = _name(Place(record["shard"], record["row"], record["id"]))
             facts.append(("", f"{name} ({record['reason']}, {similarity(record['jaccard'])})"))
-        if (more := fate.absorbed - len(fate.first_absorbed)) > 0:
+        if (more := trace.absorbed - len(trace.first_absorbed)) > 0:
             facts.append(("", f"and {more:,} more"))
-    for cut in fate.cuts[:SHOWN_CUTS]:
+    for cut in trace.cuts[:SHOWN_CUTS]:
         witness = _name(Place(cut["kept_shard"], cut["kept_row"], cut["kept_id"]))
         extent = f"bytes {cut['start']:,} to {cut['end']:,} ({cut['kind']})"
         facts.append(("Cut", f"{extent}; survives in {witness}, from byte {cut['kept_start']:,}"))
-    if (more := len(fate.cuts) - SHOWN_CUTS) > 0:
+    if (more := len(trace.cuts) - SHOWN_CUTS) > 0:
         facts.append(("", f"and {more:,} more, which --json lists"))
-    if fate.excerpt is not None:
-        facts.append(("Twin's text" if fate.twin else "Text", visible(fate.excerpt)))
+    if trace.excerpt is not None:
+        facts.append(("Twin's text" if trace.twin else "Text", visible(trace.excerpt)))
     return facts
 
 
-def _print_difference(fate: Fate, difference: Difference) -> None:
+def _print_difference(trace: Trace, difference: Difference) -> None:
     terminal.print_line()
     if all(fragment.kind == "both" for fragment in difference.pieces) and difference.complete:
         terminal.print_heading("The two texts are the same")
     else:
         terminal.print_heading("[-only in this row-]  {+only in its twin+}")
-        if fate.fate == "exact":
+        if trace.fate == "exact":
             terminal.print_paragraph("It copies an earlier row, which was removed for this twin.")
     _print_marked(tightened(difference.pieces))
     if note := difference_note(difference):

@@ -61,7 +61,7 @@ def survival(result: DedupResult) -> str:
     )
 
 
-def accounts(result: DedupResult) -> Iterator[tuple[str, int, int, int]]:
+def tallies(result: DedupResult) -> Iterator[tuple[str, int, int, int]]:
     """The documents, tokens and bytes of the input, of each reason for removal, and kept."""
     documents, tokens, size = result.documents, result.tokens, result.bytes
     yield "Input", documents.input, tokens.input, size.input
@@ -73,7 +73,7 @@ def accounts(result: DedupResult) -> Iterator[tuple[str, int, int, int]]:
 def totals(result: DedupResult) -> Table:
     rows = [
         (name, f"{texts:,}", f"{count:,}", share(count, result.tokens.input), format_bytes(size))
-        for name, texts, count, size in accounts(result)
+        for name, texts, count, size in tallies(result)
     ]
     settings = result.settings
     notes = ["Tokens are counted as words."] if settings.tokenizer == WORDS else []
@@ -84,7 +84,7 @@ def totals(result: DedupResult) -> Table:
 
 
 def footnotes(result: DedupResult) -> Iterator[str]:
-    """What the accounts hold or leave out that a reader would not expect."""
+    """What the tallies hold or leave out that a reader would not expect."""
     settings, documents = result.settings, result.documents
     columns = fields(settings.count_column or settings.text_column)
     if settings.count_column or len(columns) > 1:
