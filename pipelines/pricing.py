@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
@@ -15,9 +15,11 @@ from sixnd.budget.conflicts import LAYOUT_SETTINGS
 from sixnd.budget.mixture import CORPUS
 from sixnd.budget.models import load_model
 from sixnd.budget.pairs import count_or_path, parse_pairs, split_pairs
-from sixnd.dedup.progress import Progress
 from sixnd.pipelines.errors import PipelineError
 from sixnd.pipelines.stored import REPORT_NAME, load_report
+
+if TYPE_CHECKING:
+    from sixnd.dedup.progress import Progress
 
 Report = Mapping[str, Any]
 
@@ -48,7 +50,7 @@ def count_sources(settings: BudgetSettings, beside: Report | None = None) -> Bud
     return settings.model_copy(update={"source": parse_pairs(sizes)})
 
 
-def check_run(settings: BudgetSettings, tokenizer: str, progress: Progress) -> None:
+def check_run(settings: BudgetSettings, tokenizer: str, progress: "Progress") -> None:
     """Raise now what `price_report` would raise once a corpus has been counted by `tokenizer`."""
     beside = None
     if any(isinstance(size, str) for size in settings.sources.values()):
