@@ -1,4 +1,4 @@
-"""What cuts add to a run, beside Dolma and on a larger corpus. Prints docs/passages.md's table.
+"""What cuts add to a run, beside Dolma and on a larger corpus.
 
     python benchmarks/passages.py CORPUS [--dolma PYTHON] [--larger CORPUS] [--rounds 5]
 

@@ -16,8 +16,9 @@ from sixnd.dedup.stages.passages.boilerplate import find_boilerplate
 from sixnd.dedup.stages.passages.lines import Portion, find_lines
 from sixnd.dedup.stages.passages.rule import KINDS, decide
 from sixnd.dedup.stages.passages.table import list_cuts, list_nothing
-from sixnd.dedup.stages.passages.texts import LISTED_REPEATS, Recipe, Visit, visit_texts
+from sixnd.dedup.stages.passages.texts import Recipe, Visit, visit_texts
 from sixnd.dedup.stages.passages.windows import find_windows
+from sixnd.dedup.stages.passages.witnesses import LISTED_REPEATS
 from sixnd.dedup.stages.scan.blocks import Layout, Scanned
 from sixnd.dedup.stages.scan.rows import read_units
 from sixnd.dedup.text.tokens import Tokenizer
@@ -103,7 +104,7 @@ def cut_repeats(
     for portion in portions:
         own[portion.block].append(portion)
     by_block = [[cuts[portion] for portion in some if portion in cuts] for some in own]
-    visits = [*map(Visit, blocks, own, by_block, counts, questions)]
+    visits = [*map(Visit, blocks, own, questions, by_block, counts)]
     units = read_units(block for block in blocks if cuts and own[block.number])
     items = [[visits[block.number] for block in unit] for unit in units]
     id_type = scanned.id_type if writes else None
