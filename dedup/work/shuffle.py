@@ -36,8 +36,12 @@ def _batch(columns: Columns | pa.RecordBatch) -> pa.RecordBatch:
 
 def _edges(*keys: Array) -> Array:
     """Where each run of rows with equal keys starts, and where the last ends."""
-    changes = np.any([key[1:] != key[:-1] for key in keys], axis=0)
-    return np.concatenate([[0], np.flatnonzero(changes) + 1, [len(keys[0])]])
+    # Each reader runs this twice for each writer's file, so it makes few NumPy calls.
+    is_edge = np.zeros(len(keys[0]) + 1, np.bool_)
+    is_edge[0] = is_edge[-1] = True
+    for key in keys:
+        is_edge[1:-1] |= key[1:] != key[:-1]
+    return is_edge.nonzero()[0]
 
 
 class Shuffle:
