@@ -181,7 +181,7 @@ class DedupSettings(BaseModel):
         default=None,
         ge=1,
         le=1024,
-        description="Threads; all the cores that the process may use if unset.",
+        description="Tasks at once; all the cores that the process may use if unset.",
     )
     memory_limit: ByteSize | None = Field(
         default=None,

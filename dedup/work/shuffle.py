@@ -153,12 +153,17 @@ def read_partitions(
         for first, last in pairwise(_edges(gaps, starts // _READ_BYTES).tolist()):
             some, offset = index[first:last], int(starts[first])
             content = pa.py_buffer(read(offset, int(stops[last - 1])))
-            for start, stop in pairwise(_edges(some[:, _START]).tolist()):
-                stretches = some[start:stop]
-                at, row = stretches[0, [_START, _FIRST_ROW]].tolist()
-                batch = pa.ipc.read_record_batch(content.slice(at - offset), schema)
-                rows = stretches[:, _ROWS]
-                yield stretches[:, _PARTITION], rows, batch.slice(row, int(rows.sum()))
+            bounds = _edges(some[:, _START])[:-1]
+            counts = np.add.reduceat(some[:, _ROWS], bounds).tolist()
+            places = some[bounds][:, [_START, _FIRST_ROW]].tolist()
+            batches = [
+                pa.ipc.read_record_batch(content.slice(at - offset), schema).slice(row, count)
+                for (at, row), count in zip(places, counts, strict=True)
+            ]
+            if len(numbers) > 1:  # many small batches, which cost less as one
+                yield some[:, _PARTITION], some[:, _ROWS], pa.concat_batches(batches)
+            else:
+                yield from ((some[:1, _PARTITION], np.array([len(b)]), b) for b in batches)
 
 
 def read_partition(task: Task, files: Iterable[Stored], number: int) -> Iterator[pa.RecordBatch]:

@@ -76,7 +76,8 @@ def _root(steps: Array, node: int) -> int:
 
 @kernel("int64[] int64[] int64[]!")
 def _unite(nodes: Array, others: Array, steps: Array) -> None:
-    """Join each node's tree to the other's."""
+    """Join the tree of each of the `nodes` to that of the same one of the `others`. Both are
+    places in `steps`."""
     for index in range(len(nodes)):
         ours, theirs = _root(steps, nodes[index]), _root(steps, others[index])
         steps[max(ours, theirs)] = abs(ours - theirs)
@@ -84,6 +85,7 @@ def _unite(nodes: Array, others: Array, steps: Array) -> None:
 
 @kernel("int64[] int64[]! int64[]!")
 def _find_roots(nodes: Array, steps: Array, roots: Array) -> None:
+    """Put in `roots` the root of each of the `nodes`, which are places in `steps`."""
     for index in range(len(nodes)):
         roots[index] = _root(steps, nodes[index])
 

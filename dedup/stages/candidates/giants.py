@@ -106,8 +106,9 @@ def _group(
 ) -> int:
     """Give rows that may be twins, and the rows that chains of them join, one of their indices.
 
-    Equal `keys` lie together, and a row's bitmap begins at its `starts` in `bitmaps`. It does
-    whole buckets, from row `first` until it has done `least` rows, and returns where it stopped.
+    `keys`, `sizes`, `starts` and `groups` go by row. Equal keys lie together, a size is that of the
+    row's set, and its bitmap begins at its start in `bitmaps`. It does whole buckets,
+    from row `first` until it has done `least` rows, and returns where it stopped.
     """
     start = row = first
     while row < len(keys) and (row < first + least or keys[row] == keys[start]):

@@ -109,9 +109,9 @@ def apply_rule(
 ) -> int:
     """Give candidates in turn their best-ranked kept twin, and return how many had their turn.
 
-    `chosen` has room for twice any candidate's memberships, and `table` for any set. `scores` and
-    `bounded` go by candidate. With `transitive`, removed candidates are listed too, and twins merge
-    their clusters.
+    `turns` is candidates in order of rank, and `scores` and `bounded` go by candidate. `chosen` has
+    room for twice any candidate's memberships, and `table` for any set. With `transitive`, removed
+    candidates are listed too, and twins merge their clusters.
     """
     work, by_rule = 0, threshold > 0 and not transitive
     for turn in range(len(turns)):
