@@ -47,6 +47,8 @@ def cuts_of(definition: dict[str, Any]) -> Cuts | None:
     """Where a tokenizer.json lets texts be cut. None unless all of it is known to allow that."""
     if definition.get("normalizer") not in (None, {"type": "NFC"}):
         return None
+    if definition.get("piece_normalizer"):  # it would rewrite the start of every fragment
+        return None
     added = definition.get("added_tokens") or ()
     if not all(map(_stands_alone, added)):
         return None

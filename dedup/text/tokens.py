@@ -79,26 +79,33 @@ def _ids(tokenizer: Any, text: str) -> Array:
         return np.from_dlpack(tokenizer.encode(text, add_special_tokens=False).ids_dlpack)
 
 
+def _loaded(text: str, *added: str) -> Any:
+    tokenizer: Any = tokenizers.Tokenizer.from_str(text)
+    tokenizer.add_tokens([tokenizers.AddedToken(each, normalized=False) for each in added])
+    if _BEFORE_1_0:
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        return tokenizer
+    tokenizer.truncation = tokenizer.padding = None
+    return tokenizer.compile()
+
+
 def _built(definition: bytes) -> tuple[Counter, bool]:
     """A counter, and whether it goes by fragments."""
     text = definition.decode("utf-8-sig")
     parsed = json.loads(text)
-    if parsed.get("model", {}).get("dropout"):  # which makes counts random
-        text = json.dumps(parsed | {"model": parsed["model"] | {"dropout": None}})
-    tokenizer: Any = tokenizers.Tokenizer.from_str(text)
+    model = parsed.get("model", {})
+    if model.get("dropout"):  # which makes counts random
+        text = json.dumps(parsed | {"model": model | {"dropout": None}})
     if cuts := cuts_of(parsed):
-        tokenizer.add_tokens([tokenizers.AddedToken(SEPARATOR, normalized=False)])
-    if _BEFORE_1_0:
-        tokenizer.no_truncation()
-        tokenizer.no_padding()
-    else:
-        tokenizer.truncation = tokenizer.padding = None
-        tokenizer = tokenizer.compile()
-    if not cuts:
-        return partial(_count_before_1_0 if _BEFORE_1_0 else _count, tokenizer), False
-    from sixnd.dedup.text.fragments import FragmentCounter  # loads Numba
+        tokenizer = _loaded(text, SEPARATOR)
+        separator, vocab = tokenizer.token_to_id(SEPARATOR), model.get("vocab")
+        # Where a vocabulary's ids have gaps, the library may hand out one that is taken.
+        if not isinstance(vocab, dict) or separator not in vocab.values():
+            from sixnd.dedup.text.fragments import FragmentCounter  # loads Numba
 
-    return FragmentCounter(partial(_ids, tokenizer), tokenizer.token_to_id(SEPARATOR), cuts), True
+            return FragmentCounter(partial(_ids, tokenizer), separator, cuts), True
+    return partial(_count_before_1_0 if _BEFORE_1_0 else _count, _loaded(text)), False
 
 
 def _counter(checksum: str, definition: bytes) -> tuple[Counter, bool]:
@@ -157,15 +164,16 @@ def _definition(name: str) -> bytes:
     return path.read_bytes()
 
 
-def _say_once_that_it_is_slow(progress: Progress | None) -> None:
+def _say_once_that_it_is_slow(progress: Progress | None, remembers: bool) -> None:
     if not _not_yet_said.acquire(blocking=False):
         return
     # A caller who takes no notes would wait without knowing why.
     listens = progress is not None and type(progress).note is not Progress.note
     (progress.note if progress and listens else logging.getLogger("sixnd").warning)(
-        f"tokenizers {tokenizers.__version__} gives the same counts as 1.0, but is tens of times "
-        "slower. If transformers holds it back, give sixnd an environment of its own: "
-        "`pipx install .` or `uv tool install .` in its clone."
+        f"tokenizers {tokenizers.__version__} gives the same counts as 1.0, but counting takes "
+        f"{'several' if remembers else 'tens of'} times as long. If transformers holds it back, "
+        "give sixnd an environment of its own: `pipx install .` or `uv tool install .` in its "
+        "clone."
     )
 
 
@@ -176,7 +184,7 @@ def load_tokenizer(name: str, progress: Progress | None = None) -> Tokenizer | N
     try:
         definition = _definition(name)
         checksum = xxhash.xxh3_128_hexdigest(definition)
-        _counter(checksum, definition)
+        _, remembers = _counter(checksum, definition)
     except Exception as error:  # the Hub client's errors have no common base
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         raise InputError(
@@ -184,5 +192,5 @@ def load_tokenizer(name: str, progress: Progress | None = None) -> Tokenizer | N
             f"{_FILE_NAME}, or {WORDS}, which counts words and needs no download."
         ) from error
     if _BEFORE_1_0:
-        _say_once_that_it_is_slow(progress)
+        _say_once_that_it_is_slow(progress, remembers)
     return Tokenizer(checksum, definition)

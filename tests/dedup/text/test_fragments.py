@@ -96,6 +96,22 @@ def test_a_text_has_the_tokens_that_the_library_gives_it(tmp_path, changes, adde
     assert counts(tokenizer, texts) == counts(tokenizer, texts) == whole_counts(path, texts)
 
 
+def test_a_vocabulary_whose_ids_have_a_gap(tmp_path):
+    vocab = {token: n for n, token in enumerate(BYTES)} | {"a": len(BYTES)}  # the next by count
+    model = {"type": "BPE", "vocab": vocab, "merges": []}
+    path = saved(tmp_path, {"model": model, "added_tokens": []})
+    assert counts(load_tokenizer(path), ["a banana", "b"]) == [8, 1]
+
+
+@pytest.mark.skipif(tokenizers.__version__.startswith("0."), reason="its files came with 1.0")
+def test_a_prefix_is_added_once_to_a_text(tmp_path):
+    definition = json.loads(tokenizers.Tokenizer.from_file(saved(tmp_path, {})).to_str())
+    definition["piece_normalizer"] = {"type": "PrefixSpace"}
+    definition["pre_tokenizer"] = BYTE_LEVEL | {"use_regex": True}
+    path, texts = saved(tmp_path, definition), drawn(50)
+    assert counts(load_tokenizer(path), texts) == whole_counts(path, texts)
+
+
 def test_texts_that_overflow_the_buffers_and_take_each_others_slots(tmp_path):
     chance = random.Random(1)
     words = ["".join(chance.choices(string.ascii_letters, k=4)) for _ in range(70_000)]

@@ -91,6 +91,16 @@ def test_only_the_old_library_is_called_slow_and_once(tmp_path, monkeypatch, cap
     assert (["pipx install" in message for message in said], unsaid) == (expected, [])
 
 
+@pytest.mark.parametrize(("remembers", "factor"), [(True, "several"), (False, "tens of")])
+def test_the_old_library_costs_less_by_fragment(monkeypatch, caplog, remembers, factor):
+    monkeypatch.setattr(tokens, "_not_yet_said", threading.Lock())
+    monkeypatch.setattr(tokens, "_BEFORE_1_0", True)
+    monkeypatch.setattr(tokens, "_definition", str.encode)
+    monkeypatch.setattr(tokens, "_counter", lambda *_: (None, remembers))
+    tokens.load_tokenizer("any")
+    assert f"takes {factor} times as long" in caplog.text
+
+
 @pytest.mark.parametrize("kind", [pa.string(), pa.string_view()])
 def test_only_the_wanted_rows_are_counted(tmp_path, kind):
     (tmp_path / "tokenizer.json").write_text(json.dumps(DEFINITION))
