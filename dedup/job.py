@@ -164,11 +164,11 @@ def run_job(
     if output := folder and checked_output(folder, found, "--out"):
         output.refuse_additions()
     tokenizer = load_tokenizer(settings.tokenizer, progress)
+    size_bytes = found.estimated_bytes
 
-    with working(folder, found, found.estimated_bytes, settings, progress, client) as (
-        engine,
-        plan,
-    ):
+    with working(folder, found, size_bytes, settings, progress, client) as (engine, plan):
+        if output:  # one may have been made before this run had the lock
+            output.refuse_additions()
         outcome = remaking_lost_files(
             engine, lambda: run_stages(engine, found, sets, tokenizer, settings, plan)
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from sixnd.dedup.additions.earlier import Earlier
-from sixnd.dedup.additions.inputs import is_repeat
+from sixnd.dedup.additions.inputs import is_repeat, next_number
 from sixnd.dedup.additions.recounts import all_benchmarks, largest_clusters
 from sixnd.dedup.additions.terms import check_same
 from sixnd.dedup.additions.whole import whole_of
@@ -80,7 +80,7 @@ def run_addition(
         return None
 
     first = len(scanned.blocks) - len(keys.blocks)
-    keys, number = replace(keys, blocks=scanned.blocks[first:]), max(len(before.additions), 1)
+    keys, number = replace(keys, blocks=scanned.blocks[first:]), next_number(before)
     segment = write_segment(engine, keys, keying, number, plan, outcome.ledger.statuses[first:])
     clusters = all_clusters(engine, _table("removed", earlier, engine), layout.corpus, plan)
     largest = largest_clusters(engine, clusters.largest, (before, added), scanned, layout, plan)

@@ -1,6 +1,7 @@
 """An addition runs under the corpus's settings. Whatever would make it differ is refused."""
 
 import os
+import shlex
 from collections.abc import Sequence
 
 from sixnd.dedup.errors import InputError
@@ -20,10 +21,7 @@ def _refuse_unequal(stored: DedupSettings) -> None:
     """Under these, no addition could give what one run gives."""
     apart = "`sixnd dedup NEW --against DIR --out OTHER` removes the twins of its rows"
     if stored.transitive and not stored.exact_only:
-        option, cause = (
-            "--transitive",
-            "a new row may join two chains, and so remove an earlier row",
-        )
+        option, cause = "--transitive", "a new row may join two chains and remove an earlier row"
     elif stored.cutting:
         option, cause = stored.cutting, "data/ no longer has the texts that were compared"
     elif stored.annotate_only:
@@ -36,14 +34,12 @@ def _refuse_unequal(stored: DedupSettings) -> None:
     )
 
 
-def _shown(value: object) -> str:
-    return (
-        "none"
-        if value in (None, ())
-        else str(value).lower()
-        if isinstance(value, bool)
-        else str(value)
-    )
+def _as_typed(name: str, value: object) -> str:
+    flag = flag_name(name)
+    if isinstance(value, bool):
+        return flag if value else f"--no-{flag[2:]}"
+    values = () if value is None else value if isinstance(value, tuple) else (value,)
+    return " ".join(f"{flag} {shlex.quote(str(each))}" for each in values) or f"no {flag}"
 
 
 def settings_for(stored: DedupSettings, asked: DedupSettings) -> DedupSettings:
@@ -54,12 +50,13 @@ def settings_for(stored: DedupSettings, asked: DedupSettings) -> DedupSettings:
             "--sweep needs the earlier rows that were removed, which another threshold might keep. "
             f"Leave it out, or {RUN_AGAIN}."
         )
-    for name in sorted(asked.model_fields_set - _RESOURCES - _MOVABLE - {"sweep"}):
+    deciding = asked.model_fields_set - _RESOURCES - _MOVABLE - {"sweep"}
+    for name in sorted(deciding, key=lambda name: (name != "preset", name)):  # it sets others
         if (ours := getattr(stored, name)) != (theirs := getattr(asked, name)):
             raise InputError(
-                f"{flag_name(name)} is {_shown(theirs)}, and the corpus was made with "
-                f"{_shown(ours)}. An addition takes the corpus's settings: leave it out, or "
-                f"{RUN_AGAIN}."
+                f"{_as_typed(name, theirs)} contradicts the corpus, which was made with "
+                f"{_as_typed(name, ours)}. An addition takes the corpus's settings: leave it out, "
+                f"or {RUN_AGAIN}."
             )
     given = {name: getattr(asked, name) for name in _RESOURCES | asked.model_fields_set & _MOVABLE}
     return stored.model_copy(update=given | {"sweep": ()})

@@ -54,12 +54,14 @@ class Options:
     """Marks a `Given` parameter as standing for a model's fields, under a heading in the help.
 
     `help` gives a field its "group" and "metavar" where the model does not, and orders the fields.
+    If `shown` names any, the other options are taken but are left out of the help.
     """
 
     model: type[BaseModel]
     group: str
     exclude: Collection[str] = ()
     help: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict, hash=False)
+    shown: Collection[str] = ()
 
     def fields(self) -> dict[str, FieldInfo]:
         if unknown := set(self.exclude) - set(self.model.model_fields):
@@ -124,6 +126,7 @@ def _parameters(options: Options) -> Iterator[inspect.Parameter]:
             help=f"{field.description or ''}{_default_note(field)}",
             metavar=None if kind is bool else str(extra.get("metavar") or _metavar(kind)),
             show_default=False,
+            hidden=bool(options.shown) and name not in options.shown,
             rich_help_panel=str(extra.get("group") or options.group),
         )
         yield inspect.Parameter(

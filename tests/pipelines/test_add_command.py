@@ -60,9 +60,16 @@ def test_explain_where_every_row_was_written(sixnd, added):
     assert "Kept" not in sixnd("explain", "all", "b").out.split("\n")[0]
 
 
+def test_the_help_shows_no_setting_that_is_the_corpuss(sixnd):
+    shown = sixnd("add", "--help").out
+    assert "--memory-limit SIZE" in shown
+    assert "--threshold" not in shown
+    assert "Search" not in shown
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["--to", "corpus", "--ngram", "5"], "--ngram is 5"), ([], "--to is needed")],
+    [(["--to", "corpus", "--ngram", "5"], "--ngram 5 contradicts"), ([], "--to is needed")],
 )
 def test_mistakes(sixnd, added, arguments, message):
     ended = sixnd("add", "february", *arguments)

@@ -1,5 +1,6 @@
 """`sixnd add`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -17,10 +18,13 @@ To = Annotated[
     typer.Option("--to", metavar="DIR", help="A finished run's --out folder, as a path or a URL."),
 ]
 
+# The others are the corpus's own, so their defaults would mislead.
+_SHOWN = ("against", "benchmark", "tokenizer", "workers", "memory_limit", "work_dir", "scheduler")
+
 
 @settings_options
 def command(
-    given: Annotated[Given, dedup_options()],
+    given: Annotated[Given, replace(dedup_options(), shown=_SHOWN)],
     inputs: Inputs = None,
     to: To = None,
     config: ConfigPath = None,
@@ -30,9 +34,9 @@ def command(
 ) -> None:
     """Add new shards to a deduplicated corpus, as if one run had had them all.
 
-    The settings are the corpus's own, and an option that contradicts them is refused. Give only
-    the Resources, and --tokenizer, --against or --benchmark if their files have moved. If it is
-    interrupted, the same command resumes.
+    The settings are the corpus's own, and an option that contradicts them is refused. Give
+    --tokenizer, --against or --benchmark only if their files have moved. If it is interrupted,
+    the same command resumes.
 
     \b
     sixnd add crawl-2026-02/ --to cleaned/

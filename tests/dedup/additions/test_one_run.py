@@ -146,13 +146,13 @@ def test_a_scope_from_a_folder_above_the_input(tmp_path):
     rows, out = [{"id": "a", "text": prose(30, 1)}], tmp_path / "out"
     schema = pa.schema({"id": pa.string(), "text": pa.string()})
     folders = [tmp_path / name for name in ("a/year=1", "a/year=2", "b/year=1")]
-    for folder in folders:
-        shards(folder, rows, [], schema)
+    for folder, copies in zip(folders, (1, 1, 2), strict=True):
+        shards(folder, rows * copies, [], schema)
     whole = grown(folders[0], folders[1:], out, within="year")
     assert [each.documents.kept for each in whole.additions] == [1, 1, 0]
     assert [(r["shard"], r["kept_shard"]) for r in removals(out)] == [
         ("added-0002/0.parquet", "0.parquet")
-    ]
+    ] * 2
 
 
 def test_held_out_rows_still_rank_first(tmp_path):

@@ -51,10 +51,14 @@ def test_runs_that_no_addition_could_equal(crawls, out, options, option):
 
 def test_settings_that_contradict_the_corpus(crawls, out, tmp_path):
     run(crawls[0], out, threshold=0.7, sweep=[0.5])
-    refused(
-        r"--threshold is 0\.8, and the corpus was made with 0\.7", crawls[1], out, threshold=0.8
-    )
-    refused("--within is crawl, and the corpus was made with none", crawls[1], out, within="crawl")
+    for message, options in {
+        r"^--threshold 0\.8 contradicts .* with --threshold 0\.7\.": {"threshold": 0.8},
+        "^--within crawl contradicts .* with no --within": {"within": "crawl"},
+        "^--no-verify contradicts .* with --verify": {"verify": False},
+        "^--text-column a --text-column 'b c' contradicts": {"text_column": ["a", "b c"]},
+        "^--preset fineweb contradicts": {"preset": "fineweb"},
+    }.items():
+        refused(message, crawls[1], out, **options)
     refused("--sweep needs the earlier rows", crawls[1], out, sweep=[0.5])
     refused(r"--against has reference:000.parquet \(15 rows\)", crawls[1], out, against=crawls[2])
     (tmp_path / "quiz.jsonl").write_text(json.dumps({"question": prose(20, 1)}))
@@ -100,6 +104,16 @@ def test_new_held_out_rows(crawls, out):
     assert add(crawls[1] / "train.parquet", out).documents.input == 45
 
 
+def test_a_test_file_that_is_named_on_its_own(crawls, out, tmp_path):
+    train = (crawls[0] / "000.parquet").rename(crawls[0] / "train.parquet")
+    test = (crawls[1] / "000.parquet").rename(crawls[1] / "test.parquet")
+    assert run([train, test]).held_out
+    run(train, out)
+    refused("split test, whose rows rank first", test, out)
+    run(crawls[2], tmp_path / "flat")  # with no train split, one run holds nothing out either
+    assert add(test, tmp_path / "flat").documents.input == 45
+
+
 def test_a_folder_that_is_no_output(crawls, out):
     refused("has no report.json", crawls[1], crawls[0])
     run(crawls[0], out)
@@ -119,11 +133,24 @@ def test_the_same_input_again(crawls, out):
         assert (result.documents.input, files_in(out)) == (60, before)
 
 
+def test_the_same_input_in_another_place(crawls, out, tmp_path):
+    run(crawls[0], out)
+    copy = shutil.copytree(crawls[0], tmp_path / "copy")
+    assert "has had this input already" in add(copy, out).warnings[-1]
+    add(crawls[1], out)
+    before = files_in(out)
+    for crawl in (copy, crawls[1].rename(tmp_path / "moved")):
+        assert "has had this input already" in add(crawl, out).warnings[-1]
+        assert files_in(out) == before
+    (copy / "000.parquet").rename(copy / "again.parquet")
+    assert add(copy, out).documents.input == 90
+
+
 def test_a_folder_that_has_grown_or_been_refilled(out, tmp_path):
     crawl = write_texts(tmp_path / "crawl", [prose(20, 1)])
     run(crawl, out)
     shutil.copy(write_texts(tmp_path / "more", [prose(20, 2)]) / "000.parquet", crawl / "b.parquet")
-    assert "passed over 1 of the files" in add(crawl, out).warnings[0]
+    assert "addition 1 passed over 1 of its files" in add(crawl, out).warnings[0]
     write_texts(crawl, [prose(20, 3)])
     names = [shard.name for shard in add(crawl, out).shards]
     assert names == ["000.parquet", "b.parquet", "added-0002/000.parquet"]
@@ -143,6 +170,21 @@ def test_an_earlier_file_that_was_changed_by_hand(crawls, out, change, indexed):
     else:
         (shard if change == "deleted" else out / "removed/part-00000.parquet").unlink()
     refused("is not as sixnd wrote it", crawls[2], out)
+
+
+def test_matches_that_were_deleted(crawls, out, tmp_path):
+    (tmp_path / "quiz.jsonl").write_text(json.dumps({"question": prose(20, 1)}))
+    run(write_texts(tmp_path / "leaked", [prose(20, 1)]), out, benchmark=tmp_path / "quiz.jsonl")
+    shutil.rmtree(out / "matches")
+    refused("matches is not as sixnd wrote it", crawls[0], out)
+
+
+def test_an_addition_that_is_made_while_a_plain_run_starts(crawls, out, monkeypatch):
+    run(crawls[0], out)
+    monkeypatch.setattr("sixnd.dedup.job.load_tokenizer", lambda *_: add(crawls[1], out) and None)
+    with pytest.raises(DedupError, match="has had additions, which this run would discard"):
+        run(crawls[0], out)
+    assert json.loads((out / "report.json").read_text())["dedup"]["documents"]["input"] == 60
 
 
 def test_a_plain_run_does_not_discard_additions(crawls, out):
