@@ -44,6 +44,7 @@ def _inputs(project, offline_datasets):
         "books/a.txt": f"{A}\n\n{B}\n",
         "books/b.txt": f"{A}\n\n{C}\n",
         "pages.parquet": {"url": ["x/1", "x/1", "x/2"], "date": [1, 2, 1], "text": [A, B, B]},
+        "articles.parquet": {"text": [f"{own}\n{prose(60, 4)}" for own in (A, B)]},
         "captions.parquet": {
             "image": [{"bytes": each} for each in (b"\xff1", b"\xff2", b"\xff1")],
             "caption": ["A grey cat", "A grey cat", "a grey cat."],
@@ -85,6 +86,10 @@ RECIPES = {
     "Drop repeated captions of an image": (
         lambda *_: removed("captions"),
         [[("captions.parquet", 2)]],
+    ),
+    "Cut repeated passages": (
+        lambda *_: [row["text"].split() for row in read_rows("trimmed/data")],
+        [A.split() + prose(60, 4).split(), B.split()],
     ),
     "Choose the survivor": (lambda *_: (gone("best"), gone("longest")), ([1, 3, 6, 8, 10],) * 2),
     "Deduplicate each crawl on its own": (lambda *_: gone("per-crawl"), [3, 10]),
