@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from sixnd.dedup.benchmarks import FREQUENT_ROWS, MATCHES, Benchmark, FrequentItem, Match
+from sixnd.dedup.benchmarks import FREQUENT_ROWS, Benchmark, FrequentItem, Match
 from sixnd.dedup.findings import Cluster
 from sixnd.dedup.kernels.arrays import Array, to_numpy
 from sixnd.dedup.result import DedupResult
 from sixnd.dedup.stages.benchmarks.files import item_texts
 from sixnd.dedup.stages.benchmarks.summary import FREQUENT, SAMPLES
-from sixnd.dedup.stages.index.holdings import changed_by_hand
 from sixnd.dedup.stages.index.recall import GrownLayout
 from sixnd.dedup.stages.index.removals import Part
 from sixnd.dedup.stages.ledger.table import strings
@@ -69,8 +68,6 @@ def all_benchmarks(
 ) -> Iterator[Benchmark]:
     settings, counted = added.settings, _rows_of_items(folder, matches, added.benchmarks)
     for old, new, rows in zip(earlier.benchmarks, added.benchmarks, counted, strict=False):
-        if rows.sum() != old.rows + new.rows:
-            raise changed_by_hand((folder / MATCHES).url)
         samples: dict[int, Match] = {each.item: each for each in (*new.samples, *old.samples)}
         many = np.flatnonzero(rows >= FREQUENT_ROWS)
         frequent = []

@@ -16,7 +16,7 @@ from sixnd.dedup.outcome import describe
 from sixnd.dedup.result import DedupResult
 from sixnd.dedup.settings import DedupSettings
 from sixnd.dedup.stages.benchmarks.files import ItemSet
-from sixnd.dedup.stages.index.holdings import find_holdings
+from sixnd.dedup.stages.index.holdings import changed_by_hand, find_holdings
 from sixnd.dedup.stages.index.keys import Keying, find_keys
 from sixnd.dedup.stages.index.manifest import Manifest
 from sixnd.dedup.stages.index.recall import recall
@@ -59,6 +59,9 @@ def run_addition(
 ) -> Grown | None:
     """None if the input turns out to be one that the corpus has had."""
     before, shards, keying = earlier.result, earlier.data.shards, Keying.of(settings)
+    for name in before.files:
+        if name.startswith(f"{MATCHES}/") and not earlier.has(name):
+            raise changed_by_hand(f"{(earlier.folder / name).url}, which is missing,")
     holdings = find_holdings(
         engine, before, shards, earlier.parts("removed"), manifest.checked, plan
     )
