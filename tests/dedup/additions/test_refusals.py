@@ -173,8 +173,9 @@ def test_an_earlier_file_that_was_changed_by_hand(crawls, out, change, indexed):
 
 
 def test_matches_that_were_deleted(crawls, out, tmp_path):
-    (tmp_path / "quiz.jsonl").write_text((json.dumps({"question": prose(20, 1)}) + "\n") * 2)
-    run(write_texts(tmp_path / "leaked", [prose(20, 1)]), out, benchmark=tmp_path / "quiz.jsonl")
+    text = prose(20, 777)
+    (tmp_path / "quiz.jsonl").write_text((json.dumps({"question": text}) + "\n") * 2)
+    run(write_texts(tmp_path / "leaked", [text]), out, benchmark=tmp_path / "quiz.jsonl")
     [quiz] = add(crawls[1], out).benchmarks
     assert (quiz.hit, quiz.rows) == (2, 1)
     shutil.rmtree(out / "matches")
