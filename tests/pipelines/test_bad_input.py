@@ -17,13 +17,13 @@ def refused(sixnd, project):
     Path("cut/a.parquet").write_bytes(Path("shards/a.parquet").read_bytes()[:-40])
     pq.write_table(pa.table({"text": [b"fine", b"fine too", b"caf\xe9"]}), "latin.parquet")
     Path("broken.jsonl").write_text('{"text": "a"}\n\n{"text": "b\n')
-    Path("table.csv").write_text("text\nhello\n")
+    Path("table.csv").write_text("id;text\n1;hello\n")
     Path("mine").mkdir()
-    Path("mine/thesis.tex").write_text("years of work")
+    Path("mine/thesis.txt").write_text("years of work")
 
     def call(command, *arguments):
         before = files_in(project), sorted(project.rglob("*"))
-        words = () if command == "pairs" else ("--tokenizer", "words")
+        words = () if command == "pairs" or "--tokenizer" in arguments else ("--tokenizer", "words")
         ended = sixnd(command, *words, *arguments)
         assert (ended.status, ended.out) == (2, "")
         assert (files_in(project), sorted(project.rglob("*"))) == before
@@ -45,7 +45,7 @@ def refused(sixnd, project):
         ("shards --text-column quality", "one of: id, crawl, source, text"),
         ("shards latin.parquet", "latin.parquet, row 2: the text is not valid UTF-8"),
         ("broken.jsonl", "broken.jsonl, line 3"),
-        ("table.csv", "CSV"),
+        ("table.csv", "--delimiter"),
     ],
 )
 def test_bad_input(refused, command, arguments, cause):
@@ -58,7 +58,7 @@ def test_bad_input(refused, command, arguments, cause):
         (["--out", "shards/clean"], "is inside the input"),
         (["--out", "shards"], "is inside the input"),
         (["--out", "."], "holds the input"),
-        (["--out", "mine"], "thesis.tex"),
+        (["--out", "mine"], "thesis.txt"),
         (["--out", "table.csv"], "is a file"),
         (["--out", "table.csv/out"], "table.csv"),
         (["--out", ""], "--out is empty"),
@@ -72,7 +72,7 @@ def test_bad_input(refused, command, arguments, cause):
 def test_bad_options_are_refused_before_any_work(refused, arguments, cause):
     message = refused("run", "shards", *arguments)
     assert cause in message
-    assert "] read" not in message
+    assert "] Reading" not in message
 
 
 @pytest.mark.parametrize("name", ["absent.json", "table.csv", "nobody/nothing"])

@@ -18,6 +18,7 @@ from sixnd.dedup.text.split import split
 from sixnd.dedup.text.texts import Texts
 from tests.dedup.harness import crowded_from, run
 from tests.dedup.reference import mixed_rows, prose, write_shards, write_texts
+from tests.dedup.text.test_fragments import saved
 from tests.dedup.text.units import UNITS
 
 ROOT = Path(__file__).parents[3]
@@ -59,6 +60,7 @@ def exercise(folder):
     pages = [{"id": "", "text": text} for n in range(40) for text in (prose(2000, n % 30), None)]
     run(write_shards(folder / "pages", pages, dictionary_pagesize_limit=2**15, write_batch_size=4))
     dedup.pairs(source)
+    run(folder / "quotes", tokenizer=saved(folder, {}))
 
     for path in (ROOT / "dedup").rglob("*.py"):
         if "@kernel" in path.read_text("utf-8"):

@@ -61,7 +61,7 @@ def test_an_upgrade_of_another_file(installed):
         (intrinsics, "ASCII_LANES", 16),
         (intrinsics, "_letters", intrinsics._not_ascii),
         (folding, "ROW_BYTES", 32),
-        (split, "_FIRST_BYTES", split._FIRST_BYTES[::-1]),
+        (split, "FIRST_BYTES", split.FIRST_BYTES[::-1]),
     ],
 )
 def test_what_the_splitter_is_made_of_is_in_its_key_alone(monkeypatch, module, name, value):

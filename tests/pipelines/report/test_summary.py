@@ -59,7 +59,7 @@ def test_a_crowded_run_fits_one_screen_and_keeps_what_matters(
     assert ("Held-out splits" in text, "D = 125 tokens" in text) == (True, True)
     if columns != 80:
         assert "c29: test 100 1" in text
-        assert "0.8 (this run) 4" in text
+        assert "0.8 (this run) 5" in text  # a sweep is before the cuts
         assert "of 30; --verbose has all" in text
 
 
