@@ -5,7 +5,7 @@ from typing import Self
 
 from sixnd.dedup.settings import DedupSettings
 
-_WHOLE_BUCKET_ROWS = 1024
+_WHOLE_BUCKET_ROWS = 2048
 
 
 @dataclass(frozen=True)
