@@ -159,7 +159,7 @@ class DedupSettings(BaseModel):
         default=256,
         ge=1,
         le=65_535,
-        description="Most kept rows that a row meets in one LSH bucket.",
+        description="Kept rows that a row meets of a crowded bucket with no rare shingles.",
     )
     seed: int = Field(default=1, ge=0, lt=2**32, description="Seed of the MinHash permutations.")
     group_by: Name | None = Field(
