@@ -31,7 +31,6 @@ WIDE_SYMBOL = 0xF8  # no byte of UTF-8 is as great
 
 _POINTS = 0x110000
 _SPELLING_BYTES = 2**18  # those of all Unicode take 140 kB
-_STRETCH = 2**20  # characters at a time
 _KIND = regex.compile(
     rf"(?P<mark>\p{{M}})|(?P<alone>[{UNSPACED}&&[\p{{L}}\p{{N}}]])|(?P<letter>[\p{{L}}\p{{N}}])"
     r"|(?P<symbol>\P{White_Space})|.",
@@ -85,22 +84,18 @@ class Alphabet:
 
     def learn(self, text: str) -> None:
         """Fill the tables for the text's code points, and for those of its NFKD form."""
-        present: set[str] = set()
-        for start in range(0, len(text), _STRETCH):
-            points = np.frombuffer(text[start : start + _STRETCH].encode("utf-32-le"), np.uint32)
-            unknown = points[self.table[FLAGS::ROW_BYTES][points] == 0]
-            present.update(unknown.tobytes().decode("utf-32-le"))
-        present.update(*[unicodedata.normalize("NFKD", character) for character in present])
+        new = set(text) - self._filled
+        new.update(*[unicodedata.normalize("NFKD", character) for character in new])
         with self._filling:
-            new = sorted(present - self._filled)
-            for character in new:
+            for character in new - self._filled:
                 self._spell(character)
-            rows = np.frombuffer(b"".join(_row(c, self._symbols) for c in new), np.uint8)
-            points, table = np.array([*map(ord, new)], np.uint32), self.table.reshape(-1, ROW_BYTES)
-            # Other threads are reading: the flags say that a row is whole, so they go last.
-            for fields in (slice(FLAGS), slice(FLAGS + 1, None), FLAGS):
-                table[points, fields] = rows.reshape(-1, ROW_BYTES)[:, fields]
+                self._fill(ord(character) * ROW_BYTES, _row(character, self._symbols))
             self._filled.update(new)
+
+    def _fill(self, start: int, row: bytes) -> None:
+        table = self.table.data
+        table[start : start + ROW_BYTES] = row[:FLAGS] + b"\0" + row[FLAGS + 1 :]
+        table[start + FLAGS] = row[FLAGS]  # last: it tells other threads that the row is whole
 
     def _spell(self, character: str) -> None:
         if (decomposed := unicodedata.normalize("NFKD", character)) != character:
