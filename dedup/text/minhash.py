@@ -33,9 +33,8 @@ class Permutations:
 
 
 @helper
-def _scramble(member: np.uint64) -> np.uint32:
-    """MurmurHash3's 32-bit finaliser, on the upper half of the shingle's hash."""
-    value = np.uint32(member >> np.uint64(32))
+def _scramble(value: np.uint32) -> np.uint32:
+    """MurmurHash3's 32-bit finaliser."""
     value = np.uint32((value ^ value >> np.uint32(16)) * np.uint32(0x85EBCA6B))
     value = np.uint32((value ^ value >> np.uint32(13)) * np.uint32(0xC2B2AE35))
     return np.uint32(value ^ value >> np.uint32(16))
@@ -50,7 +49,9 @@ def _sign(packed: Packed, slopes: Array, intercepts: Array, stretch: Array, mini
         for start in range(0, size, _STRETCH):
             count = min(_STRETCH, size - start)
             for index in range(count):
-                stretch[index] = _scramble(shingle(packed, start + index))
+                stretch[index] = shingle(packed, start + index) >> np.uint64(32)
+            for index in range(count):  # apart, each loop gets vectors of its own width
+                stretch[index] = _scramble(stretch[index])
             for lane in range(0, len(slopes), MINHASH_LANES):
                 lower_minima(minima[text], slopes, intercepts, lane, stretch, count)
 

@@ -147,6 +147,11 @@ def read_partitions(
         if not len(index):
             return
         schema = _schema(tail[-index_bytes - schema_bytes : -index_bytes])
+        if len(index) == 1:  # as is usual, and then what follows would be most of the cost
+            [[_, start, stop, row, count]] = index.tolist()
+            batch = pa.ipc.read_record_batch(pa.py_buffer(read(start, stop)), schema)
+            yield index[:, _PARTITION], index[:, _ROWS], batch.slice(row, count)
+            return
         # Batches that lie end to end are read together.
         starts, stops = index[:, _START], index[:, _STOP]
         gaps = np.cumsum(starts > np.concatenate([starts[:1], stops[:-1]]))
