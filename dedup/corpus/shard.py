@@ -87,7 +87,8 @@ class Piece:
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns that a run looks at. `id` of None means `id` where there is one."""
+    """The columns that a run looks at. An `id` of None means `id` where there is one, and an empty
+    one means none."""
 
     text: str  # the first of the fields that make the text
     id: str | None = None
@@ -109,7 +110,7 @@ class Columns:
     @property
     def only_texts(self) -> "Columns":
         """What to read for the texts that are compared and counted."""
-        return Columns(self.text, more_text=self.more_text, count=self.count)
+        return Columns(self.text, "", more_text=self.more_text, count=self.count)
 
     @property
     def required(self) -> tuple[str, ...]:
@@ -119,4 +120,5 @@ class Columns:
     @property
     def names(self) -> tuple[str, ...]:
         """Every column to read if it is there, once each, the text first."""
-        return tuple(dict.fromkeys((*self.textual, self.id or "id", *self.others)))
+        ids = () if self.id == "" else (self.id or "id",)
+        return tuple(dict.fromkeys((*self.textual, *ids, *self.others)))

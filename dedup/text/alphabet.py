@@ -30,6 +30,7 @@ BYTES_PER_BYTE = 3  # no row is longer than this for each byte of the code point
 WIDE_SYMBOL = 0xF8  # no byte of UTF-8 is as great
 
 _POINTS = 0x110000
+_ASCII = bytes(range(0x80))
 _SPELLING_BYTES = 2**18  # those of all Unicode take 140 kB
 _KIND = regex.compile(
     rf"(?P<mark>\p{{M}})|(?P<alone>[{UNSPACED}&&[\p{{L}}\p{{N}}]])|(?P<letter>[\p{{L}}\p{{N}}])"
@@ -84,7 +85,8 @@ class Alphabet:
 
     def learn(self, text: str) -> None:
         """Fill the tables for the text's code points, and for those of its NFKD form."""
-        new = set(text) - self._filled
+        # A set is slow to build, and most of a long text is often ASCII.
+        new = set((_ASCII + text.encode().translate(None, _ASCII)).decode()) - self._filled
         new.update(*[unicodedata.normalize("NFKD", character) for character in new])
         with self._filling:
             for character in new - self._filled:

@@ -20,18 +20,17 @@ _USED, _BUCKETS = range(2)
 _AHEAD = 16  # keys whose slots are on their way to the cache
 
 
-@kernel("uint64[] int64[] int64[][]! int64[]! int64[]! int64[]!")
-def _fill(
-    keys: Array, entries: Array, table: Array, totals: Array, members: Array, buckets: Array
-) -> int:
+@kernel("uint64[] int64[] int64[][]! int64[]! int64[][]!")
+def _fill(keys: Array, entries: Array, table: Array, totals: Array, lists: Array) -> int:
     """Add keys to the table, list the memberships that they reveal, and return how many.
 
     An entry is any number from 0 that stands for a row. `table` has a power of two of slots, and
     room for every key. A slot holds a key and 0 if free, its one entry + 1, or its bucket's number
-    inverted. `totals` counts the slots in use and the buckets. `members` and `buckets` have room
-    for two memberships a key.
+    inverted. `totals` counts the slots in use and the buckets. `lists` has three rows, twice as
+    long as `keys`: for the memberships' entries, their buckets, and the keys of the new buckets.
     """
-    mask, found = len(table) - 1, 0
+    members, buckets, names = lists[0], lists[1], lists[2]
+    mask, found, before = len(table) - 1, 0, totals[_BUCKETS]
     for index in range(len(keys)):
         prefetch(table, 2 * (np.int64(keys[min(index + _AHEAD, len(keys) - 1)]) & mask))
         key = np.int64(keys[index])
@@ -46,6 +45,7 @@ def _fill(
         if state > 0:
             members[found], buckets[found] = state - 1, totals[_BUCKETS]
             found += 1
+            names[totals[_BUCKETS] - before] = key
             state = table[slot, 1] = ~totals[_BUCKETS]
             totals[_BUCKETS] += 1
         members[found], buckets[found] = entries[index], ~state
@@ -59,8 +59,8 @@ def _with_room(table: Array, used: int, more: int) -> Array:
         return table
     larger = np.zeros((1 << (2 * (used + more) - 1).bit_length(), 2), np.int64)
     keys, states = table[table[:, 1] != 0].T
-    unused = np.zeros(2, np.int64)
-    _fill(keys.astype(np.uint64), states - 1, larger, unused, unused, unused)
+    unused = np.zeros((3, 2), np.int64)  # the keys are distinct, so nothing is listed
+    _fill(keys.astype(np.uint64), states - 1, larger, unused[0], unused)
     return larger
 
 
@@ -73,19 +73,20 @@ def _find_members(
     table = pooled(2 << (3 * expected // 2).bit_length(), np.int64).reshape(-1, 2)
     table.fill(0)
     totals, prefixes, members = np.zeros(2, np.int64), False, []
+    names = [np.zeros(0, np.uint64)]
     for batch in in_bulk(keys.read(task), plan.batch_bytes):
         table = _with_room(table, int(totals[_USED]), len(batch))
-        found = pooled(4 * len(batch), np.int64).reshape(2, -1)
+        found = pooled(6 * len(batch), np.int64).reshape(3, -1)
         key, positions = vectors(batch, "key", "position")
         entries = 2 * positions
         if prefixes := "long" in batch.schema.names:
             entries += vectors(batch, "long")[0]
-        count = _fill(key, entries, table, totals, found[0], found[1])
+        before = totals[_BUCKETS]
+        count = _fill(key, entries, table, totals, found)
+        names.append(found[2, : totals[_BUCKETS] - before].astype(np.uint64))
         members.append(arrays.empty(2 * count, np.int64).reshape(2, count))
-        members[-1][:] = found[:, :count]
-    names, (named, states) = np.empty(totals[_BUCKETS], np.uint64), table[table[:, 1] < 0].T
-    names[~states] = named
-    return members, names, prefixes
+        members[-1][:] = found[:2, :count]
+    return members, np.concatenate(names), prefixes
 
 
 def fill_buckets(

@@ -60,7 +60,7 @@ def test_chosen_rows_are_read_from_their_row_groups_alone(tmp_path, reads):
     shard, size = shard_at(tmp_path / "in.parquet"), (tmp_path / "in.parquet").stat().st_size
     assert corpus.read_rows(shard, [1234, 5], TEXT) == table["text"].take([1234, 5]).to_pylist()
     stated = pq.read_metadata(shard.url)
-    chunks = [stated.row_group(group).column(leaf) for group in (0, 12) for leaf in (0, 8)]
+    chunks = [stated.row_group(group).column(8) for group in (0, 12)]  # the text, and not the id
     assert [read for read in reads if sum(read) < size] == [
         (chunk.dictionary_page_offset, chunk.total_compressed_size) for chunk in chunks
     ]
