@@ -28,6 +28,7 @@ _UNITS = {"words": _WORDS, "symbols": _SYMBOLS, "characters": _CHARACTERS}
 _CODES_PER_BYTE = {"words": 0.5, "symbols": 1.0, "characters": 1.5}  # more than real texts take
 
 _STRETCH = 2048  # bytes whose words are hashed while their slots are on the way to the cache
+_LISTED = 16  # words; 64 bytes of prose seldom have more
 _READ_AHEAD = 64 + 16  # words are found 64 bytes at a time, and each is read 16 at a time
 
 # Arbitrary odd numbers. They are not UTF-8, so no word can cancel them.
@@ -59,17 +60,23 @@ def _hash_word(folded: Array, start: int) -> np.uint64:
 
 @subroutine
 def _hash_words(folded: Array, start: int, stop: int, slots: Array, hashes: Array) -> int:
-    """Hash the words that begin in a stretch, and return their count."""
+    """Hash the words that begin in a stretch, and return their count. `hashes` first holds where
+    they start, and has room for _LISTED more than there can be."""
     carry, count = np.uint64(start > 0 and folded[start - 1] != 0), 0
     for base in range(start, stop, 64):
         letters = nonzero_of_64(folded, base)
         starts = letters & ~(letters << _ONE | carry)
         carry = letters >> np.uint64(63)
-        while starts:
-            word = hashes[np.uint64(count)] = _hash_word(folded, base + trailing_zeros(starts))
-            prefetch(slots, slot_of(word))
-            starts &= starts - _ONE
-            count += 1
+        # Listing more starts than there are costs less than a branch that is missed at the last.
+        found = count_ones(starts)
+        for first in range(count, count + found, _LISTED):
+            for index in range(_LISTED):
+                hashes[np.uint64(first + index)] = base + trailing_zeros(starts)
+                starts &= starts - _ONE
+        count += found
+    for index in range(count):
+        word = hashes[index] = _hash_word(folded, int(np.int64(hashes[index])))
+        prefetch(slots, slot_of(word))
     return count
 
 
