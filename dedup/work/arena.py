@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 import numpy.typing as npt
+import pyarrow as pa
 
 from sixnd.dedup.kernels.arrays import Array, pooled
 from sixnd.dedup.work.task import Task
@@ -64,6 +65,8 @@ class Arena:
         pages.madvise(mmap.MADV_RANDOM)
         self._maps.append(pages)
         if len(self._maps) == 1:
+            # Memory is short, and the pool still holds what earlier stages have freed.
+            pa.default_memory_pool().release_unused()
             self._watcher.start()
         return np.frombuffer(pages, dtype)
 

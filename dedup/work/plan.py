@@ -61,7 +61,7 @@ class Plan:
     @property
     def whole_arena_bytes(self) -> int:
         """The same for a task that runs alone. Its mapped pages take up to half as much again."""
-        return max(self.spare_bytes * 5 // 8, self.arena_bytes)
+        return max(self.spare_bytes // 2, self.arena_bytes)
 
     def partitions(self, total_bytes: int) -> int:
         """A power of two, so that a few more rows seldom change it."""
