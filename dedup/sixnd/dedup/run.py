@@ -1,15 +1,17 @@
 """The job from end to end, whether it begins a corpus or adds to an earlier one."""
 
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from sixnd.dedup.engine.exchange import remaking_lost_files
-from sixnd.dedup.engine.kernels.jit import on_first_compile
-from sixnd.dedup.engine.plan import Plan, limit_beside_files
+from sixnd.dedup.engine.kernels.ahead import Compilers
+from sixnd.dedup.engine.machine import usable_cores
+from sixnd.dedup.engine.plan import Plan, affordable_compilers, limit_beside_files
 from sixnd.dedup.engine.scheduler import Engine
 from sixnd.dedup.engine.session import finish_commit, scratch_folder, session
 from sixnd.dedup.engine.storage.files import File
@@ -32,6 +34,7 @@ from sixnd.dedup.stages.annotations import added_columns
 from sixnd.dedup.stages.contents import identify
 from sixnd.dedup.stages.context import Context
 from sixnd.dedup.stages.decontaminate.files import ItemSet, find_benchmarks
+from sixnd.dedup.stages.foreseen import kernel_modules
 from sixnd.dedup.stages.index.earlier import Earlier
 from sixnd.dedup.stages.index.terms import check_tokenizer, settings_for
 from sixnd.dedup.stages.order import run_stages
@@ -110,7 +113,6 @@ def _idle_limits(settings: DedupSettings, found: Survey, earlier: Earlier | None
             yield Message.of(Setting("fail_if", text), " checks rows that this run never looks for")
 
 
-@contextmanager
 def _working(
     out: Folder | None,
     found: Survey,
@@ -118,19 +120,14 @@ def _working(
     settings: DedupSettings,
     progress: Progress,
     client: "Client | None",
-) -> Iterator[tuple[Engine, Plan]]:
+) -> AbstractContextManager[tuple[Engine, Plan]]:
     """A session in the job's own scratch folder."""
     urls = [piece.shard.url for piece in found.pieces[:1]]
     on_cluster = client is not None or settings.scheduler is not None
     scratch = scratch_folder(out, settings, (found.inputs, urls), on_cluster)
     if settings.work_dir:
         found.refuse_overlap("work_dir", scratch)
-    note = "compiling kernels, which later runs load from a cache"
-    with (
-        on_first_compile(lambda: progress.note(note)),
-        session(out, scratch, settings, corpus_bytes, progress, client) as opened,
-    ):
-        yield opened
+    return session(out, scratch, settings, corpus_bytes, progress, client)
 
 
 def run_job(
@@ -145,7 +142,23 @@ def run_job(
 
     An input that the earlier corpus has had changes nothing, and `reporter` is then not called.
     """
-    settings = with_listed_ids(settings)
+    cores = min(usable_cores(), settings.workers or sys.maxsize)
+    count = (
+        0 if client or settings.scheduler else affordable_compilers(cores, settings.memory_limit)
+    )
+    note = partial(progress.note, "compiling kernels, which later runs load from a cache")
+    with Compilers(note, kernel_modules(settings), count):
+        return _run_job(inputs, out, with_listed_ids(settings), progress, client, reporter)
+
+
+def _run_job(
+    inputs: Inputs,
+    out: str | os.PathLike[str] | AddTo | None,
+    settings: DedupSettings,
+    progress: Progress,
+    client: "Client | None",
+    reporter: Reporter,
+) -> DedupResult:
     output, earlier = _opened(out, progress)
     asked = settings.model_fields_set
     named = settings.text_column  # an addition may name those of its own files

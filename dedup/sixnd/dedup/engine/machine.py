@@ -6,6 +6,7 @@ that of a Slurm job or a systemd service.
 
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -47,6 +48,11 @@ def usable_cores() -> int:
         for group in _groups("cpu")
     )
     return min([cores or 1, *(math.ceil(time / period) for time, period in filter(None, quotas))])
+
+
+def has_interpreter() -> bool:
+    """Whether there is a Python to start, as there is not in a frozen or embedding program."""
+    return os.path.basename(sys.executable or "").startswith("python")
 
 
 def machine_bytes() -> int:

@@ -23,6 +23,7 @@ FILES_WITHIN_FIXED = 10_000
 MOST_THREADS = 12
 PROCESS_BYTES = 300_000_000
 PROCESS_CORPUS_BYTES = 2**32
+_COMPILER_BYTES = 400_000_000
 
 # Larger blocks are no faster, until there are so many that the partitions between stages get small.
 _FAST_BLOCK_BYTES = 2**25
@@ -109,6 +110,12 @@ def limit_beside_files(memory_limit: int | None, files: int) -> int | None:
 
 def affordable_workers(workers: int, memory_limit: int) -> int:
     return max(1, min(workers, (memory_limit - FIXED_BYTES) // _LEAST_WORKER_BYTES))
+
+
+def affordable_compilers(workers: int, memory_limit: int | None) -> int:
+    """How many processes may compile kernels, in the room that the workers leave."""
+    room = (memory_limit or machine_bytes() * 4 // 5) - FIXED_BYTES - workers * WORKER_BYTES
+    return min(workers, room // _COMPILER_BYTES)
 
 
 def limit_beside_processes(workers: int, memory_limit: int | None, corpus_bytes: int) -> int | None:

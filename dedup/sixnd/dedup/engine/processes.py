@@ -8,7 +8,6 @@ import multiprocessing
 import os
 import pickle
 import shutil
-import sys
 import tempfile
 import threading
 import time
@@ -21,6 +20,7 @@ import loky
 import numpy as np
 
 from sixnd.dedup.engine import outsized
+from sixnd.dedup.engine.machine import has_interpreter
 from sixnd.dedup.engine.scheduler import Advance, Threads
 from sixnd.dedup.engine.storage import drivers
 from sixnd.dedup.engine.task import Arguments, Call, Done
@@ -35,8 +35,8 @@ _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"
 
 def can_start() -> bool:
     """Whether there is an interpreter to start, and it would see the same storage."""
-    is_python = os.path.basename(sys.executable or "").startswith("python")
-    return is_python and not multiprocessing.current_process().daemon and drivers.are_inherited()
+    is_daemon = multiprocessing.current_process().daemon
+    return has_interpreter() and not is_daemon and drivers.are_inherited()
 
 
 def _begin(parent: int, boards: str, turn: Any) -> None:

@@ -76,7 +76,7 @@ def exercise(folder):
     for path in (ROOT / "dedup").rglob("*.py"):
         if "@kernel" in path.read_text("utf-8"):
             import_module(".".join(path.relative_to(ROOT / "dedup").with_suffix("").parts))
-    kernels = (each for each in gc.get_objects() if type(each) is jit._Kernel)
+    kernels = (each for each in gc.get_objects() if type(each) is jit.Kernel)
     unused = [f"{each.__module__}.{each.__name__}" for each in kernels if not each._compiled]
     assert not unused, f"no run above reaches {unused}"
 

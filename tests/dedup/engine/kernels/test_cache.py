@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from sixnd.dedup.engine.kernels import intrinsics
-from sixnd.dedup.engine.kernels.cache import digest
-from sixnd.dedup.engine.kernels.jit import on_first_compile
+from sixnd.dedup.engine.kernels.ahead import Compilers
+from sixnd.dedup.engine.kernels.cache import name_of
 from sixnd.dedup.text import folding, minhash, split
 
 PARTS = """
@@ -39,7 +39,7 @@ def installed(tmp_path, monkeypatch):
         importlib.invalidate_caches()
         compiled = []
         try:
-            with on_first_compile(lambda: compiled.append(True)):
+            with Compilers(lambda: compiled.append(True)):
                 return importlib.import_module("upgraded.whole").twice(10), bool(compiled)
         finally:
             for name in ("upgraded", f"upgraded.{home}", "upgraded.whole"):
@@ -53,7 +53,7 @@ def test_an_upgrade_of_another_file(installed):
     assert installed(unused=1, blank="\n\n") == (12, False)
     assert installed(step=5) == (20, True)
     assert installed(step=5, sign="-") == (0, True)
-    assert installed(home="moved") == (12, True)
+    assert installed(home="moved") == (12, False)
 
 
 @pytest.mark.parametrize(
@@ -66,6 +66,9 @@ def test_an_upgrade_of_another_file(installed):
     ],
 )
 def test_what_the_splitter_is_made_of_is_in_its_key_alone(monkeypatch, module, name, value):
-    before = digest(split._split), digest(minhash._sign)
+    before = name_of(split._split), name_of(minhash._sign)
     monkeypatch.setattr(module, name, value)
-    assert (digest(split._split) == before[0], digest(minhash._sign) == before[1]) == (False, True)
+    assert (name_of(split._split) == before[0], name_of(minhash._sign) == before[1]) == (
+        False,
+        True,
+    )

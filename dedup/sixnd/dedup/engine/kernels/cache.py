@@ -1,18 +1,29 @@
-"""Names a kernel's cache files after all that is compiled into it.
+"""Keeps each kernel's machine code in a file, named after all that is compiled into it.
 
-Numba looks only at the kernel's own file, so it would go on running a helper, an intrinsic or a
-constant that an upgrade has changed elsewhere.
+Numba's own cache looks only at the kernel's file, so it would go on running a helper, an intrinsic
+or a constant that an upgrade has changed elsewhere. It also cannot be read without Numba.
 """
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-import numba
+import llvmlite
 import numpy as np
 import xxhash
-from numba.core.caching import IndexDataCacheFile
+from llvmlite import binding
+
+_SETTINGS = "BOUNDSCHECK", "CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "OPT"
+
+
+class Code(NamedTuple):
+    result: str  # as `struct` writes it
+    object_file: bytes
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -39,36 +50,94 @@ def _package(module: str) -> str:
     return module.partition(".")[0]
 
 
-def digest(kernel: Any, *settings: object) -> str:
+@cache
+def _toolchain() -> bytes:
+    """All but the kernel that its code depends on. Each Numba has an llvmlite of its own."""
+    machine = [binding.get_process_triple(), binding.get_host_cpu_name()]
+    with suppress(RuntimeError):  # LLVM cannot tell on every system
+        machine.append(binding.get_host_cpu_features().flatten())
+    settings = [os.environ.get(f"NUMBA_{name}") for name in _SETTINGS]
+    versions = llvmlite.__version__, sys.implementation.cache_tag, object.__basicsize__
+    compiler = Path(__file__).with_name("compiler.py").read_bytes()
+    return repr((machine, settings, versions)).encode() + compiler
+
+
+def name_of(kernel: Any) -> str:
     """Hash a kernel with the helpers, intrinsics and constants that it reaches, and no others."""
     packages = {_package(__name__), _package(kernel.__module__)}
-    state, pending, seen = xxhash.xxh3_64(repr(settings).encode()), [kernel], set()
+    state, pending, seen = xxhash.xxh3_64(_toolchain()), [kernel], set()
     while pending:
         value = pending.pop()
+        if hasattr(value, "recipe"):
+            fields = [each.fields._fields for each in value.recipe if hasattr(each, "fields")]
+            state.update(repr((value.recipe, fields)).encode())
         value = getattr(value, "__wrapped__", value)
         if isinstance(value, FunctionType) and _package(value.__module__) in packages:
             if value not in seen:
                 seen.add(value)
-                state.update(value.__module__.encode())  # which loading the machine code imports
                 pending += _used_by(value, packages)
         elif isinstance(value, np.ndarray):
-            state.update(repr((value.dtype, value.shape, value.tobytes())).encode())
+            state.update(repr((value.dtype, value.shape)).encode() + value.tobytes())
         else:
             name = getattr(value, "__name__", None) or repr(value)
             state.update(repr((name, getattr(value, "_fields", None))).encode())
-    return state.hexdigest()
+    return f"{kernel.__name__}-{state.hexdigest()}"
 
 
-def keep_compiled(dispatcher: Any, *settings: object) -> None:
-    """Have a function's machine code saved and found again, if there is anywhere to put it."""
-    try:
-        dispatcher.enable_caching()
-    except RuntimeError:  # neither the install nor the home folder is writable
-        return
-    cache, function = dispatcher._cache, dispatcher.py_func
-    key = digest(function, *settings, vars(numba.config)["BOUNDSCHECK"])
-    name = f"{function.__name__}-{key}.{sys.implementation.cache_tag}"
-    cache._cache_file = IndexDataCacheFile(cache.cache_path, name, key)
-    # Numba imports all that it can compile before it looks in the cache, which takes half a
-    # second. These kernels call none of it, and compiling imports it anyway.
-    cache.load_overload = getattr(cache, "_load_overload", cache.load_overload)
+def _folders(function: Callable[..., Any]) -> list[Path]:
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return [Path(chosen, "sixnd")]
+    own = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "sixnd")
+    beside = Path(function.__code__.co_filename).with_name("__pycache__")
+    return [folder for folder in (beside, own) if folder.is_absolute()]
+
+
+def writable_folder(function: Callable[..., Any]) -> Path | None:
+    for folder in _folders(function):
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
+    return None
+
+
+def read(function: Callable[..., Any], name: str) -> Code | None:
+    """None unless the file is there and whole."""
+    for folder in _folders(function):
+        with suppress(OSError):
+            checksum, _, content = (folder / f"{name}.kernel").read_bytes().partition(b"\n")
+            if checksum.decode("latin-1") == xxhash.xxh3_128_hexdigest(content):
+                result, _, object_file = content.partition(b"\n")
+                return Code(result.decode(), object_file)
+    return None
+
+
+def write(function: Callable[..., Any], name: str, code: Code) -> None:
+    """Keep the code, if there is anywhere to put it."""
+    if folder := writable_folder(function):
+        content = code.result.encode() + b"\n" + code.object_file
+        draft = folder / os.urandom(8).hex()
+        with suppress(OSError):
+            try:
+                draft.write_bytes(xxhash.xxh3_128_hexdigest(content).encode() + b"\n" + content)
+                draft.replace(folder / f"{name}.kernel")
+            finally:
+                draft.unlink(missing_ok=True)
+
+
+@cache
+def _linker() -> Any:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine()
+    linker = binding.create_mcjit_compiler(binding.parse_assembly(""), machine)
+    linker.finalize_object()
+    return linker
+
+
+def link(name: str, code: Code) -> int:
+    """Put the code in memory, for as long as the process lives, and return its address."""
+    if not _linker().get_function_address(name):
+        _linker().add_object_file(binding.ObjectFileRef.from_data(code.object_file))
+        _linker().finalize_object()
+    return int(_linker().get_function_address(name))

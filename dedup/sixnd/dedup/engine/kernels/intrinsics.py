@@ -4,49 +4,29 @@ A caller pads its buffers by the width that it reads or writes. Only under NUMBA
 that checked.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
-from numba.core.types.containers import StarArgTuple
-from numba.extending import intrinsic
 
-I8, I32, I64, I128 = map(ir.IntType, (8, 32, 64, 128))
+from sixnd.dedup.engine.kernels.jit import operation
+
+I1, I8, I32, I64, I128 = map(ir.IntType, (1, 8, 32, 64, 128))
 ASCII_LANES = 32
 MINHASH_LANES = 32
 SLOT_LANES = 4
 
 
-def _operation(result: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Turn `emit(builder, *values)` into an intrinsic, to which arrays come as structures."""
+def _cgutils() -> Any:
+    from numba.core import cgutils  # only a run that compiles loads Numba
 
-    def define(emit: Callable[..., Any]) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
-            values = [
-                context.make_array(kind)(context, builder, value)
-                if isinstance(kind, types.Array)
-                else value
-                for kind, value in zip(
-                    signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True
-                )
-            ]
-            value = emit(builder, *values)
-            return context.get_dummy_value() if result is types.void else value
-
-        def typed(_context: Any, *arguments: Any) -> Any:
-            return result(StarArgTuple.from_types(arguments)), generate
-
-        return intrinsic(typed)
-
-    return define
+    return cgutils
 
 
 def _check(builder: Any, array: Any, index: Any, size: Any) -> None:
     """Raise IndexError unless the array has so many bytes from this element on."""
     start, room = builder.mul(index, array.itemsize), builder.mul(array.nitems, array.itemsize)
     for edge in (start, builder.add(start, size)):
-        cgutils.do_boundscheck(array._context, builder, edge, builder.add(room, I64(1)))
+        _cgutils().do_boundscheck(array._context, builder, edge, builder.add(room, I64(1)))
 
 
 def _at(builder: Any, array: Any, index: Any, kind: Any) -> Any:
@@ -99,19 +79,19 @@ def _letters(builder: Any, folded: Any) -> Any:
 
 def _before_first(builder: Any, flags: Any) -> Any:
     bits = builder.or_(_as_bits(builder, flags), I64(1 << flags.type.count))
-    return builder.cttz(bits, cgutils.true_bit)
+    return builder.cttz(bits, I1(1))
 
 
-@_operation(types.boolean)
+@operation("boolean")
 def likely(builder: Any, condition: Any) -> Any:
     """Ask for a branch, which the processor runs past, and not a select, which it waits for."""
     expect = builder.module.declare_intrinsic(
         "llvm.expect.i1", fnty=ir.FunctionType(condition.type, [condition.type] * 2)
     )
-    return builder.call(expect, [condition, cgutils.true_bit])
+    return builder.call(expect, [condition, I1(1)])
 
 
-@_operation(types.void)
+@operation("void")
 def prefetch(builder: Any, array: Any, index: Any) -> None:
     """Start to bring an element into the cache."""
     address = _at(builder, array, index, I8)
@@ -120,22 +100,22 @@ def prefetch(builder: Any, array: Any, index: Any) -> None:
     builder.call(fetch, [address, I32(0), I32(3), I32(1)])  # to read, to keep, as data
 
 
-@_operation(types.int64)
+@operation("int64")
 def trailing_zeros(builder: Any, bits: Any) -> Any:
-    return builder.cttz(bits, cgutils.false_bit)
+    return builder.cttz(bits, I1(0))
 
 
-@_operation(types.int64)
+@operation("int64")
 def leading_zeros(builder: Any, bits: Any) -> Any:
-    return builder.ctlz(bits, cgutils.false_bit)
+    return builder.ctlz(bits, I1(0))
 
 
-@_operation(types.int64)
+@operation("int64")
 def count_ones(builder: Any, bits: Any) -> Any:
     return builder.ctpop(bits)
 
 
-@_operation(types.uint64)
+@operation("uint64")
 def mix(builder: Any, left: Any, right: Any) -> Any:
     """The two halves of the 128-bit product, XORed."""
     product = builder.mul(builder.zext(left, I128), builder.zext(right, I128))
@@ -143,44 +123,44 @@ def mix(builder: Any, left: Any, right: Any) -> Any:
     return builder.xor(builder.trunc(product, I64), builder.trunc(high, I64))
 
 
-@_operation(types.uint64)
+@operation("uint64")
 def eight_bytes(builder: Any, array: Any, index: Any) -> Any:
     """The bytes from `index` on, the first in the lowest place."""
     return _load(builder, array, index, I64)
 
 
-@_operation(types.void)
+@operation("void")
 def put_eight_bytes(builder: Any, array: Any, index: Any, value: Any) -> None:
     _store(builder, value, array, index)
 
 
-@_operation(types.void)
+@operation("void")
 def copy_16_bytes(builder: Any, source: Any, start: Any, target: Any, index: Any) -> None:
     _store(builder, _load(builder, source, start, ir.VectorType(I8, 16)), target, index)
 
 
-@_operation(types.void)
+@operation("void")
 def copy_from_address(builder: Any, address: Any, size: Any, target: Any) -> None:
     if target._context.enable_boundscheck:
         _check(builder, target, I64(0), size)
-    cgutils.raw_memcpy(builder, target.data, builder.inttoptr(address, I8.as_pointer()), size, 1)
+    _cgutils().raw_memcpy(builder, target.data, builder.inttoptr(address, I8.as_pointer()), size, 1)
 
 
-@_operation(types.uint64)
+@operation("uint64")
 def nonzero_of_64(builder: Any, array: Any, index: Any) -> Any:
     """A bit for each of the next 64 bytes, set where the byte is not zero."""
     chunk = _load(builder, array, index, ir.VectorType(I8, 64))
     return _as_bits(builder, builder.icmp_unsigned("!=", chunk, _each(chunk, 0)))
 
 
-@_operation(types.int64)
+@operation("int64")
 def length_within_16(builder: Any, array: Any, index: Any) -> Any:
     """The number of bytes before the next zero, or 16 if that is further."""
     chunk = _load(builder, array, index, ir.VectorType(I8, 16))
     return _before_first(builder, builder.icmp_unsigned("==", chunk, _each(chunk, 0)))
 
 
-@_operation(types.uint64)
+@operation("uint64")
 def at_least_of_64(builder: Any, array: Any, index: Any, least: Any) -> Any:
     """A bit for each of the next 64 bytes, set where the byte is `least` or more."""
     chunk = _load(builder, array, index, ir.VectorType(I8, 64))
@@ -188,18 +168,18 @@ def at_least_of_64(builder: Any, array: Any, index: Any, least: Any) -> Any:
     return _as_mask(builder, builder.icmp_unsigned(">=", chunk, limit))
 
 
-@_operation(types.uint64)
+@operation("uint64")
 def letters_of_64(builder: Any, array: Any, index: Any) -> Any:
     """A bit for each of the next 64 bytes, set where it is in [a-z0-9] or is not ASCII."""
     return _as_mask(builder, _letters(builder, _load(builder, array, index, ir.VectorType(I8, 64))))
 
 
-@_operation(types.uint64)
+@operation("uint64")
 def letters_of_16(builder: Any, array: Any, index: Any) -> Any:
     return _as_mask(builder, _letters(builder, _load(builder, array, index, ir.VectorType(I8, 16))))
 
 
-@_operation(types.int64)
+@operation("int64")
 def fold_ascii(builder: Any, source: Any, start: Any, target: Any, index: Any, symbols: Any) -> Any:
     """Lower-case ASCII_LANES bytes, and return how many lead as ASCII. All but [a-z0-9] become
     zero; with `symbols` only white space does, and a zero becomes a space."""
@@ -216,7 +196,7 @@ def fold_ascii(builder: Any, source: Any, start: Any, target: Any, index: Any, s
     return _before_first(builder, _not_ascii(builder, chunk))
 
 
-@_operation(types.uint64)
+@operation("uint64")
 def free_or_equal(builder: Any, slots: Any, index: Any, value: Any) -> Any:
     """A bit for each of the next SLOT_LANES slots, set where it is zero or holds the value."""
     chunk = _load(builder, slots, index, ir.VectorType(I64, SLOT_LANES))
@@ -225,15 +205,15 @@ def free_or_equal(builder: Any, slots: Any, index: Any, value: Any) -> Any:
     return _as_bits(builder, builder.or_(free, equal))
 
 
-@_operation(types.void)
+@operation("void")
 def lower_minima(
     builder: Any, minima: Any, slopes: Any, intercepts: Any, lane: Any, hashes: Any, count: Any
 ) -> None:
     """For MINHASH_LANES permutations from `lane` on: minimum = min(minimum, a * hash + b)."""
     lanes = ir.VectorType(I32, MINHASH_LANES)
     slope, intercept = (_load(builder, array, lane, lanes) for array in (slopes, intercepts))
-    least = cgutils.alloca_once_value(builder, _load(builder, minima, lane, lanes))
-    with cgutils.for_range(builder, count) as loop:
+    least = _cgutils().alloca_once_value(builder, _load(builder, minima, lane, lanes))
+    with _cgutils().for_range(builder, count) as loop:
         repeated = _repeated(builder, _load(builder, hashes, loop.index, I32), MINHASH_LANES)
         permuted = builder.add(builder.mul(repeated, slope), intercept)
         so_far = builder.load(least)

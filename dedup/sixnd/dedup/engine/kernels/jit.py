@@ -1,99 +1,113 @@
-"""How kernels are compiled: once for each machine, without the GIL, on arrays they never own."""
+"""How kernels are declared and called: without the GIL, on arrays that they never own.
 
+Numba is slow to import and to set up, so it is loaded only to compile what is not in the cache.
+"""
+
+import ctypes
+import struct
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import update_wrapper
+from collections.abc import Callable
+from functools import cached_property, partial, update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core import event, types
-from numba.core.types.containers import BaseTuple
+import numpy as np
 
-from sixnd.dedup.engine.kernels.cache import keep_compiled
+from sixnd.dedup.engine.kernels import ahead, cache
+from sixnd.dedup.engine.kernels.kinds import Bundle, Kind, kind_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels allocate nothing, so they need no reference counts, which would double the compile time.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_HELPER_OPTIONS = {"no_cpython_wrapper": True, "forceinline": True}
 _loading = threading.Lock()
-_bundles: dict[str, Any] = {}
+_bundles: dict[str, Bundle] = {}
+
+
+class Part:
+    """What only kernels call. It is made by the function of compiler.py that `recipe` names."""
+
+    def __init__(self, recipe: tuple[Any, ...], function: Callable[..., Any]) -> None:
+        self.__wrapped__, self.recipe = function, recipe
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        """Numba asks this of any value that it does not know."""
+        from sixnd.dedup.engine.kernels import compiler
+
+        return getattr(compiler, self.recipe[0])(self.__wrapped__, *self.recipe[1:])
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only kernels call."""
-    return cast(Function, numba.njit(**_HELPER_OPTIONS, **_OPTIONS)(function))
+    """Compile a function that only kernels call, with every argument and by position."""
+    return cast(Function, Part(("called", "alwaysinline"), function))
 
 
 def subroutine(function: Function) -> Function:
     """The same for a long loop, which is faster with the registers to itself than inlined."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, Part(("called", "noinline"), function))
 
 
-def _numba_type(spec: str) -> Any:
-    """`int64` is a scalar, `int64[]` a vector that is only read, `int64[]!` one that is written."""
-    if spec in _bundles:
-        return _bundles[spec]
-    scalar = getattr(types, spec.rstrip("[]!"))
-    dimensions = spec.count("[")
-    return types.Array(scalar, dimensions, "C", readonly="!" not in spec) if dimensions else scalar
+def operation(result: str) -> Callable[[Callable[..., Any]], Any]:
+    """Turn `emit(builder, *values)` into an intrinsic, to which arrays come as structures."""
+    return partial(Part, ("emitted", result))
 
 
 def bundle(fields: type[tuple[Any, ...]], specs: str) -> str:
-    """Let kernels take a named tuple with fields of these types, and return its type's name.
-
-    Numba converts nothing inside one, so a vector that is only read must come `read_only`.
-    """
-    _bundles[fields.__name__] = BaseTuple.from_types([*map(_numba_type, specs.split())], fields)
+    """Let kernels take a named tuple with fields of these kinds, and return its name."""
+    _bundles[fields.__name__] = Bundle(fields, tuple(map(kind_of, specs.split())))
     return fields.__name__
 
 
-class _Kernel:
-    """A function that is compiled, or loaded from Numba's cache, when it is first called."""
+class Kernel:
+    """A function that is compiled, or loaded from the cache, when it is first called."""
 
     def __init__(self, function: Callable[..., Any], arguments: str) -> None:
         update_wrapper(self, function)
-        self._function = function
-        self._signature = tuple(map(_numba_type, arguments.split()))
-        self._described = self._signature, [getattr(t, "fields", ()) for t in self._signature]
+        self.function = function
+        self.recipe = tuple(_bundles.get(spec) or kind_of(spec) for spec in arguments.split())
         self._compiled: Any = None
 
-    def load(self) -> Any:
-        with _loading:
-            if self._compiled is None:
-                compiled = numba.njit(nogil=True, **_OPTIONS)(self._function)
-                keep_compiled(compiled, _OPTIONS, _HELPER_OPTIONS, self._described)
-                compiled.compile(self._signature)
-                compiled.disable_compile()
-                self._compiled = compiled
-        return self._compiled
+    def compile(self, name: str) -> cache.Code:
+        """Make its machine code, and keep that under its name in the cache."""
+        from sixnd.dedup.engine.kernels import compiler
+
+        code = compiler.machine_code(self.function, self.recipe, name)
+        cache.write(self.function, name, code)
+        return code
+
+    def _load(self) -> Callable[..., Any]:
+        name = cache.name_of(self)
+        cached = partial(cache.read, self.function, name)
+        code = cached() or ahead.awaited(self.function, cached) or self.compile(name)
+        self._kinds: list[Kind] = [kind for each in self.recipe for kind in each.kinds]
+        self._result = code.result
+        passed = (kind.passed for kind in self._kinds)
+        return ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, *passed)(cache.link(name, code))
 
     def __call__(self, *arguments: Any) -> Any:
-        return (self._compiled or self.load())(*arguments)
+        if not self._compiled:
+            with _loading:
+                self._compiled = self._compiled or self._load()
+        values: list[Any] = []
+        for declared, argument in zip(self.recipe, arguments, strict=True):
+            values += argument if type(declared) is Bundle else (argument,)
+        # Machine code takes on trust whatever it is given.
+        for (dtype, dimensions, written), value in zip(self._kinds, values, strict=True):
+            if dimensions and not (
+                isinstance(value, np.ndarray)
+                and value.dtype == dtype
+                and value.ndim == dimensions
+                and value.flags.c_contiguous
+                and (value.flags.writeable or not written)
+            ):
+                place = [each is value for each in values].index(True)
+                raise TypeError(f"value {place} of {self.function.__name__} is not as declared")
+        slots = (ctypes.c_int64 * len(self._result))()
+        if self._compiled(slots, *values):
+            raise IndexError(f"{self.function.__name__} went out of bounds")
+        results = struct.unpack_from(self._result, slots)
+        return results if len(results) > 1 else next(iter(results), None)
 
 
 def kernel(arguments: str) -> Callable[[Function], Function]:
-    """Compile a function that Python calls, for arguments of these types and no others."""
-
-    def decorate(function: Function) -> Function:
-        return cast(Function, _Kernel(function, arguments))
-
-    return decorate
-
-
-@contextmanager
-def on_first_compile(announce: Callable[[], None]) -> Iterator[None]:
-    """Call `announce` if, within the block, a kernel turns out not to be in the cache."""
-    once = threading.Lock()
-
-    class Listener(event.Listener):  # type: ignore[misc]
-        def on_start(self, _: Any) -> None:
-            if once.acquire(blocking=False):
-                announce()
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Listener()):
-        yield
+    """Compile a function that Python calls, for arguments of these kinds and no others. It
+    returns nothing, a number, or a tuple of numbers."""
+    return cast(Callable[[Function], Function], partial(Kernel, arguments=arguments))

@@ -1,0 +1,32 @@
+"""The kinds of value that a kernel takes."""
+
+import ctypes
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Kind(NamedTuple):
+    dtype: np.dtype[Any]
+    dimensions: int
+    written: bool
+
+    @property
+    def kinds(self) -> tuple["Kind", ...]:
+        return (self,)
+
+    @property
+    def passed(self) -> Any:
+        """How it reaches machine code: an array as its Python object."""
+        return ctypes.py_object if self.dimensions else np.ctypeslib.as_ctypes_type(self.dtype)
+
+
+class Bundle(NamedTuple):
+    fields: Any  # a named tuple
+    kinds: tuple[Kind, ...]
+
+
+def kind_of(spec: str) -> Kind:
+    """`int64` is a scalar, `int64[]` a vector that is only read, `int64[]!` one that is written."""
+    dtype = np.dtype(spec.rstrip("[]!").replace("boolean", "bool"))
+    return Kind(dtype, spec.count("["), "!" in spec)
