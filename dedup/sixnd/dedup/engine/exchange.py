@@ -133,12 +133,15 @@ def exchange(
     count: int,
     plan: Plan,
     starts: Sequence[int] | None = None,
+    readers: int | None = None,
 ) -> list[Partition]:
-    """The `count` partitions of files that `shuffling` left. Those may then be deleted.
+    """The `count` partitions of files that `shuffling` left. Those may then be deleted. Fewer
+    `readers`, a divisor of the count, get several neighbouring partitions each.
 
     A writer that does not know where its block lies gives a `row`. With the `starts` of the files'
     blocks, its readers get a `position` in place of that.
     """
+    width = count // readers if readers else 1
 
     def partitions(some: Partition) -> list[Partition]:
         if ranges := _cut(some, plan):
@@ -147,7 +150,8 @@ def exchange(
                 for each in _regrouped(engine, stage, some, ranges, plan)
                 for p in partitions(each)
             ]
-        return [Partition(range(n, n + 1), some.inputs, some.digest) for n in some.numbers]
+        return [Partition(range(n, n + width), some.inputs, some.digest) for n in some.numbers]
 
     pairs = ((file, starts[n] if starts else None) for n, file in enumerate(written))
-    return partitions(_partition(range(count), [pair for pair in pairs if has_rows(pair[0])]))
+    inputs = [pair for pair in pairs if has_rows(pair[0])]
+    return partitions(_partition(range(0, count, width), inputs))

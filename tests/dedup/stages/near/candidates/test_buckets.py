@@ -1,4 +1,4 @@
-"""Buckets and components against dictionaries and sets."""
+"""Buckets against dictionaries and sets."""
 
 import tempfile
 from collections import defaultdict
@@ -9,19 +9,16 @@ from hypothesis import strategies as st
 
 from sixnd.dedup.engine.exchange import Partition
 from sixnd.dedup.engine.plan import Plan
-from sixnd.dedup.engine.shuffle import read_partition, save, shuffling
+from sixnd.dedup.engine.shuffle import read_partition, shuffling
 from sixnd.dedup.engine.storage.folder import Folder
 from sixnd.dedup.engine.task import Task, Work
 from sixnd.dedup.stages.near.candidates.buckets import fill_buckets
-from sixnd.dedup.stages.near.candidates.components import contract_range, pack_components
-from sixnd.dedup.stages.near.candidates.memberships import Memberships
 from sixnd.dedup.stages.near.candidates.terms import Terms
 from sixnd.dedup.stages.near.keys import BOTH_SIDES
-from sixnd.dedup.stages.scan.blocks import Block, Content, Numbering, RowRange
+from sixnd.dedup.stages.scan.blocks import Numbering
 
 ROWS = 40
 LAYOUT = Numbering(ROWS, 0, (0,), (0,), (0,), ("shard",))
-RANGE = RowRange(0, (Block(Content(ROWS, 0, None, None, None, None, (), 0, None), 0, 0),))
 keys = st.integers(0, 30) | st.sampled_from([2**63, 2**64 - 1, 2**40])
 
 
@@ -35,7 +32,7 @@ def grouped(task, label, name):
 
 @settings(max_examples=60)
 @given(st.lists(st.tuples(keys, st.integers(0, ROWS - 1)), unique=True, max_size=60))
-def test_buckets_are_shared_keys_and_no_component_is_split(entries):
+def test_buckets_are_shared_keys(entries):
     expected = defaultdict(list)
     for key, row in entries:
         expected[key].append(row)
@@ -52,16 +49,3 @@ def test_buckets_are_shared_keys_and_no_component_is_split(entries):
         keyed = Partition(range(1), ((task.files["keys"], 0),), "")
         fill_buckets(task, keyed, 1, Terms(3, 0.8, False, ROWS, ROWS), LAYOUT, plan)
         assert grouped(task, "memberships", "key") == expected
-
-        # A pack is too small for two components, so packs are components.
-        save(task, "counts", {"shingles": np.ones(ROWS, np.int64)})
-        found = Memberships(RANGE, Partition(range(1), ((task.files["memberships"], None),), ""))
-        contract_range(task, (found, [task.files["counts"]]), plan)
-        pack_components(task, ([task.files["edges"]], [task.files["candidates"]]), LAYOUT, plan)
-        packs = grouped(task, "places-0", "pack")
-
-    components = []
-    for rows in map(set, expected.values()):
-        touching = [component for component in components if component & rows]
-        components = [c for c in components if c not in touching] + [rows.union(*touching)]
-    assert sorted(packs.values()) == sorted(map(sorted, components))

@@ -149,6 +149,7 @@ def fill_buckets(
             shuffle.scatter(numbering.range_of(positions), rows | {"kind": kind.astype(np.uint8)})
     uncounted = (kinds == ALIKE) & (sizes > terms.bucket_limit)
     return {
+        "memberships": int(sizes.sum()),  # at most
         "large": bool((kinds & (LARGE | CAPPED)).any()),
         "narrow": int(sizes[narrowed].sum()),
         "uncounted": bool(uncounted.any()),

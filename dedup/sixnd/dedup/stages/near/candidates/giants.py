@@ -26,8 +26,9 @@ from sixnd.dedup.engine.scheduler import files
 from sixnd.dedup.engine.shuffle import in_bulk, read_partition, shuffling, vectors
 from sixnd.dedup.engine.task import Facts, Stored, Task
 from sixnd.dedup.stages.context import Context
-from sixnd.dedup.stages.near.candidates.components import Pack, Packing, placed
+from sixnd.dedup.stages.near.candidates.components import Packing, Places
 from sixnd.dedup.stages.near.candidates.memberships import ALIKE, CAPPED, LARGE, Memberships
+from sixnd.dedup.stages.near.candidates.rounds import Pack
 from sixnd.dedup.stages.near.candidates.terms import Terms
 from sixnd.dedup.stages.near.compared import Compared
 from sixnd.dedup.stages.near.sets import build_sets, may_reach, set_chunks
@@ -45,7 +46,7 @@ _ROWS_AT_ONCE = 2**15
 
 def set_aside(
     task: Task,
-    item: tuple[Memberships, Stored],
+    item: tuple[Memberships, Places],
     giants: Sequence[int],
     numbering: Numbering,
     plan: Plan,
@@ -54,9 +55,8 @@ def set_aside(
     memberships, places = item
     row_range = memberships.row_range
     in_giant = np.zeros(len(row_range.positions), np.bool_)
-    if candidates := placed(task, places, row_range):
-        positions, packs = vectors(candidates, "position", "pack")
-        in_giant[positions - row_range.start] = np.isin(packs, giants)
+    rows, packs, _ = places.read(task)
+    in_giant[rows] = np.isin(packs, giants)
     with (
         shuffling(task, "aside", plan.block_bytes) as aside,
         shuffling(task, "others") as others,

@@ -96,13 +96,14 @@ def gather(
     engine, plan = context.engine, context.plan
     packing = candidates.packing
     sizes = [pack.shingles for pack in packing.packs]
-    few_visits = packing.visits * plan.visit_shingles <= sum(sizes)
+    few_visits = candidates.visits * plan.visit_shingles <= sum(sizes)
     # One giant pack would keep one worker busy with what all could share.
     balanced = max(sizes) * engine.width("verify") <= 2 * sum(sizes)
     if engine.work.in_cache and few_visits and balanced:
         digest = fingerprint(scanned.blocks)
         return [InPlace(scanned.blocks, digest, rows, terms.ngram) for rows in candidates.rows]
-    pairs = zip(scanned.ranges, packing.places, strict=True)
+    pairs = zip(scanned.ranges, candidates.by_block, strict=True)
     items = [(block, places) for row_range, places in pairs for block in row_range.blocks]
     done = engine.run("verify: gather", shuffle_sets, items, terms, plan)
-    return [*map(Shuffled, exchange(engine, "verify", files(done, "sets"), len(sizes), plan))]
+    sets = exchange(engine, "verify", files(done, "sets"), packing.partitions, plan)
+    return [*map(Shuffled, sets)]

@@ -14,7 +14,7 @@ from sixnd.dedup.engine.scheduler import files
 from sixnd.dedup.engine.shuffle import shuffling, vectors
 from sixnd.dedup.engine.task import Facts, Task
 from sixnd.dedup.stages.context import Context
-from sixnd.dedup.stages.near.candidates.components import Pack
+from sixnd.dedup.stages.near.candidates.rounds import Pack
 from sixnd.dedup.stages.near.candidates.stage import Candidates
 from sixnd.dedup.stages.near.candidates.terms import Terms
 from sixnd.dedup.stages.near.clauses import Care
@@ -75,7 +75,7 @@ def _texts(task: Task, item: Delivery, arrays: Arena) -> tuple[Array, int]:
 
 
 def _lists(
-    task: Task, item: Delivery, texts: Array, terms: Terms, arrays: Arena
+    task: Task, item: Delivery, texts: Array, terms: Terms, numbering: Numbering, arrays: Arena
 ) -> tuple[Array, Array, Array]:
     """The memberships, their kinds, and the buckets' empty lists."""
     pack, slots = item.pack, 1 << (4 * item.pack.buckets // 3).bit_length()
@@ -83,9 +83,10 @@ def _lists(
     table, rooms = arrays.zeros(slots, np.uint64), arrays.zeros(2 * slots, np.int32).reshape(-1, 2)
     memberships = arrays.empty(pack.memberships, np.int64)
     kinds = arrays.empty(pack.memberships, np.uint8)
+    firsts = np.searchsorted(texts[:, POSITION], numbering.range_starts).astype(np.int32)
     for batch in item.memberships.read(task):
-        candidates, keys, their_kinds = vectors(batch, "candidate", "key", "kind")
-        given = candidates, keys, their_kinds, terms.whole_rows, terms.bucket_limit
+        ranges, candidates, keys, their_kinds = vectors(batch, "range", "candidate", "key", "kind")
+        given = firsts[ranges] + candidates, keys, their_kinds, terms.whole_rows, terms.bucket_limit
         lists.enter_memberships(*given, table, rooms, texts, memberships, kinds)
     lists.lay_out_lists(rooms, table, memberships, room)
     return memberships, kinds, room
@@ -135,7 +136,7 @@ def verify_pack(
         shuffling(task, "spared", plan.batch_bytes) as to_spared,
     ):
         texts, most = _texts(task, item, arrays)
-        memberships, kinds, room = _lists(task, item, texts, terms, arrays)
+        memberships, kinds, room = _lists(task, item, texts, terms, numbering, arrays)
         sets, most_room = _sets(task, item, texts, terms.careful, numbering, arrays)
         turns, scores = _turns(texts, arrays), arrays.empty(len(texts), np.float64)
         verdicts = arrays.empty(len(texts) * lists.VERDICT_FIELDS, np.int32).reshape(len(texts), -1)
@@ -179,7 +180,8 @@ def verify(context: Context, scanned: Scanned, candidates: Candidates, terms: Te
     if not (packs := candidates.packing.packs):
         return no_twins(context, scanned)
     sets = gather(context, scanned, candidates, terms)
-    deliveries = list(map(Delivery, packs, candidates.rows, candidates.memberships, sets))
+    by_number = [*zip(candidates.rows, candidates.memberships, sets, strict=True)]
+    deliveries = [Delivery(pack, *by_number[pack.number]) for pack in packs]
     # The largest go first, so that the stage does not end on one busy core.
     deliveries.sort(key=lambda each: -each.pack.memberships)
     shared = terms, scanned.longest_bytes, scanned.numbering, plan
