@@ -13,7 +13,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +47,11 @@ TEXT_BYTES = (
     "import sys, pyarrow.compute as pc, pyarrow.parquet as pq;"
     "print(pc.sum(pc.binary_length(pq.read_table(sys.argv[1], columns=['text'])['text'])))"
 )
+TWO_ROWS = (
+    "import os, sys, pyarrow as pa, pyarrow.parquet as pq; os.makedirs(sys.argv[1]);"
+    "texts = ['A kettle of steel, which holds two litres.', 'An oak table that seats six people.'];"
+    "pq.write_table(pa.table({'text': texts}), sys.argv[1] + '/two-rows.parquet')"
+)
 
 
 def output_of(*command: str | Path) -> str:
@@ -65,6 +69,14 @@ class Bench:
     @property
     def program(self) -> Command:
         return [self.project / "python", "-P", "-m", "sixnd"]
+
+    @property
+    def programs(self) -> dict[str, Command]:
+        """The baseline, if any, and this checkout. Each must find its own code."""
+        programs: dict[str, Command] = {}
+        if self.baseline:
+            programs["baseline"] = ["env", "-u", "PYTHONPATH", self.baseline / "sixnd"]
+        return programs | {"this checkout": self.program}
 
     def corpus(self, name: str) -> Path:
         maker: Command = [self.python, HERE / "build_corpus.py", "bench"]
@@ -177,12 +189,7 @@ def scripts(bench: Bench) -> None:
 def baseline(bench: Bench) -> None:
     if not bench.baseline:
         return
-    # Each must find its own code, wherever this one's is.
-    programs: dict[str, Command] = {
-        "baseline": ["env", "-u", "PYTHONPATH", bench.baseline / "sixnd"],
-        "this checkout": bench.program,
-    }
-    out, rows = bench.home / "out/baseline", []
+    programs, out, rows = bench.programs, bench.home / "out/baseline", []
     rest: Command = ["--out", out, "--workers", "2"]
     for program in programs.values():  # compiles the kernels and fetches the tokenizer
         measure([*program, "dedup", min(bench.corpus("bench").iterdir()), *rest], out)
@@ -250,6 +257,16 @@ def sweep(bench: Bench) -> None:
     )
 
 
+def print_ratios(title: str, commands: dict[str, Command], out: Path, rounds: int) -> None:
+    costs = medians({label: (command, out) for label, command in commands.items()}, rounds)
+    first = next(iter(costs.values())).wall_seconds
+    rows = (
+        [label, *(f"{x:.2f}" for x in (c.wall_seconds, c.cpu_seconds, c.wall_seconds / first))]
+        for label, c in costs.items()
+    )
+    print_table(title, ["", "wall s", "CPU s", "× the first"], rows)
+
+
 def start(bench: Bench) -> None:
     out, sixnd = bench.home / "out/start", bench.program
     page = bench.sixnd("bench", "page", "--group-by", "source", "--sweep", "0.5,0.6,0.7,0.8,0.9")
@@ -266,12 +283,25 @@ def start(bench: Bench) -> None:
         "`sixnd demo`": [*sixnd, "demo", "--out", out],
     }
     costs = medians({label: (command, out) for label, command in commands.items()}, bench.rounds)
-    with tempfile.TemporaryDirectory() as empty:
-        cold = measure(commands["`sixnd demo`"], out, {"NUMBA_CACHE_DIR": empty})
-    costs["`sixnd demo`, compiling the kernels"] = cold
     print_table(
         "Short commands", ["", "wall s"], ((k, f"{c.wall_seconds:.2f}") for k, c in costs.items())
     )
+    two_rows = corpus(bench.home, "two-rows", [bench.python, "-c", TWO_ROWS])
+    imports = "import numba, pyarrow.parquet"
+    commands = {
+        f"`{imports}`": [bench.project / "python", "-c", imports],
+        "two rows, words": [*sixnd, "dedup", two_rows, "--out", out, "--tokenizer", "words"],
+        "two rows, defaults": [*sixnd, "dedup", two_rows, "--out", out],
+    }
+    measure(commands["two rows, defaults"], out)  # fetches the tokenizer
+    print_ratios("The least run", commands, out, bench.rounds)
+
+    # The cache is in `out`, which is emptied before each run.
+    cold = ["env", f"NUMBA_CACHE_DIR={out / 'cache'}"]
+    for name, source in (("two rows", two_rows), ("the bench corpus", bench.corpus("bench"))):
+        arguments: Command = ["dedup", source, "--out", out / "cleaned", "--tokenizer", "words"]
+        commands = {label: [*cold, *each, *arguments] for label, each in bench.programs.items()}
+        print_ratios(f"The first run, on {name}", commands, out, bench.rounds)
 
 
 def main() -> None:
