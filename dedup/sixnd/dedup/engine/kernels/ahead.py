@@ -6,6 +6,7 @@ They are only a shortcut: whatever they fail to leave there, the run compiles it
 import gc
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -21,9 +22,9 @@ from sixnd.dedup.engine.machine import has_interpreter
 _POLL_SECONDS = 0.01
 _PROGRAM = f"""
 import json, sys
-sys.path[:], parent, modules = json.loads(sys.argv[1])
+sys.path[:], *given = json.loads(sys.argv[1])
 from {__name__} import serve
-serve(parent, modules)
+serve(*given)
 """
 _open: list["Compilers"] = []
 
@@ -38,7 +39,7 @@ class Compilers:
         self._announce: Callable[[], None] | None = announce
         self._modules = list(modules) if count > 1 and has_interpreter() else []
         self._count = count
-        self._children: list[subprocess.Popen[bytes]] = []
+        self._child: subprocess.Popen[bytes] | None = None
         self._changing = threading.Lock()
 
     def __enter__(self) -> None:
@@ -48,38 +49,30 @@ class Compilers:
         _open.remove(self)
         with self._changing:
             self._modules = []
-        for child in self._children:
-            child.kill()
-            child.wait()
+        if self._child and self._child.poll() is None:
+            with suppress(OSError):  # it has just ended
+                os.killpg(self._child.pid, signal.SIGKILL)
+            self._child.wait()
 
     def will_compile(self, function: Callable[..., Any]) -> bool:
         if announce := self._announce:
             self._announce = None
             announce()
         with self._changing, suppress(OSError):
-            wanted = function.__module__ in self._modules
-            if wanted and not self._children and cache.writable_folder(function):
+            if function.__module__ not in self._modules:
+                return False
+            if not self._child and cache.writable_folder(function):
                 del self._modules[: self._modules.index(function.__module__)]
-                self._start()
-        return wanted and any(child.poll() is None for child in self._children)
-
-    def _start(self) -> None:
-        """Each takes the number of the next module from one pipe, until that is empty."""
-        given = json.dumps([[*map(str, sys.path)], os.getpid(), self._modules])
-        queue, end = os.pipe()
-        with open(end, "wb") as numbers:
-            numbers.write(bytes(range(len(self._modules))))
-        with open(queue, "rb"):
-            for _ in range(min(self._count, len(self._modules))):
-                child = subprocess.Popen(
-                    [sys.executable, "-P", "-c", _PROGRAM, given],
-                    stdin=queue,
+                given = [[*map(str, sys.path)], os.getpid(), self._modules, self._count]
+                self._child = subprocess.Popen(
+                    [sys.executable, "-P", "-c", _PROGRAM, json.dumps(given)],
+                    stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
                     env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
                     start_new_session=True,  # Ctrl-C is for the parent
                 )
-                self._children.append(child)
+        return self._child is not None and self._child.poll() is None
 
 
 def awaited(
@@ -94,20 +87,43 @@ def awaited(
     return cached()
 
 
-def serve(parent: int, modules: Sequence[str]) -> None:
-    def end_with_parent() -> None:
+def _end_with(parent: int) -> None:
+    def watch() -> None:
         while os.getppid() == parent:
             time.sleep(10 * _POLL_SECONDS)
         os._exit(1)
 
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _fill_cache(module: str) -> None:
+    for kernel in list(vars(import_module(module)).values()):
+        if getattr(kernel, "__module__", "") == module and hasattr(kernel, "compile"):
+            name = cache.name_of(kernel)
+            if not cache.read(kernel.function, name):
+                kernel.compile(name)
+
+
+def serve(parent: int, modules: Sequence[str], count: int) -> None:
+    """Set Numba up once, and fork. Each process takes the next module's number from one pipe."""
+    _end_with(parent)
     gc.disable()
     sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would load its linear algebra
-    while number := os.read(0, 1):
-        module = import_module(modules[number[0]])
-        for kernel in vars(module).values():
-            if getattr(kernel, "__module__", "") == module.__name__ and hasattr(kernel, "compile"):
-                name = cache.name_of(kernel)
-                if not cache.read(kernel.function, name):
-                    kernel.compile(name)
+    from sixnd.dedup.engine.kernels import compiler
+
+    compiler.take_over_process()
+    import_module(modules[0])
+    queue, end = os.pipe()
+    os.write(end, bytes(range(len(modules))))
+    os.close(end)
+    first = os.getpid()
+    for _ in range(min(count, len(modules)) - 1):
+        if not os.fork():
+            _end_with(first)
+            break
+    while number := os.read(queue, 1):
+        _fill_cache(modules[number[0]])
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
     os._exit(0)

@@ -15,6 +15,7 @@ from numba.core import cgutils, codegen, compiler, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.types.containers import BaseTuple, StarArgTuple
+from numba.core.types.functions import BaseFunction
 from numba.core.types.misc import unliteral
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
@@ -28,6 +29,11 @@ _C_LIBRARY = ctypes.CDLL(None)
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
 # What follows the object's header in NumPy's PyArrayObject: data, dimensions, shape.
 _NDARRAY = ir.LiteralStructType([_BYTE.as_pointer(), ir.IntType(32), _WORD.as_pointer()])
+# They serve closures, array expressions and reference counts, none of which a kernel has.
+_IDLE_PASSES = {
+    *("InlineClosureLikes", "MakeFunctionToJitFunction", "InlineInlinables", "InlineOverloads"),
+    *("FindLiterallyCalls", "LiteralUnroll", "NopythonRewrites", "IRLegalization"),
+}
 
 
 class _Unoptimised(codegen.CPUCodeLibrary):  # type: ignore[misc]
@@ -51,13 +57,23 @@ class _Unoptimised(codegen.CPUCodeLibrary):  # type: ignore[misc]
         return str(self.module)
 
 
+class _Pipeline(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.passes = [each for each in manager.passes if each[0].__name__ not in _IDLE_PASSES]
+        manager.finalize()
+        return [manager]
+
+
 @cache
 def _lowered(function: Callable[..., Any], arguments: tuple[Any, ...], inlining: str) -> Any:
     flags = compiler.Flags()
     flags.nrt, flags.error_model = False, "numpy"
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     library = _Unoptimised(function.__name__)
-    result = compiler.compile_extra(_TYPING, _TARGET, function, arguments, None, flags, {}, library)
+    result = compiler.compile_extra(
+        _TYPING, _TARGET, function, arguments, None, flags, {}, library, _Pipeline
+    )
     library.module.get_global(result.fndesc.mangled_name).attributes.add(inlining)
     return result
 
@@ -156,6 +172,22 @@ def _entry(name: str, kernel: Any, declared: Sequence[Kind | Bundle]) -> tuple[A
         formats += f"{as_dtype(unliteral(kind)).char}0q"
     builder.ret(builder.zext(status.is_error, _BYTE))
     return module, formats
+
+
+def take_over_process() -> None:
+    """Set Numba up in a process that is only ours. There it can be made to remember the type of
+    each call, which it would work out again for every `+`, in a sixth of all its time."""
+    resolve = BaseFunction.get_call_type
+    known = cache(lambda function, context, given: resolve(function, context, given, {}))
+
+    def remembered(function: Any, context: Any, given: Any, named: Any) -> Any:
+        if named:
+            return resolve(function, context, given, named)
+        return known(function, context, tuple(given))
+
+    BaseFunction.get_call_type = remembered  # type: ignore[assignment,method-assign]
+    _TYPING.refresh()
+    _TARGET.refresh()
 
 
 def machine_code(
