@@ -3,13 +3,16 @@
 import json
 import random
 import string
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
 import pytest
 import tokenizers
 
-from sixnd.dedup.tokens.cut_points import PATTERNS
+from sixnd.dedup.tokens import tokenizer as loading
+from sixnd.dedup.tokens.cut_points import GPT2, PATTERNS
 from sixnd.dedup.tokens.tokenizer import load_tokenizer
 from tests.dedup.harness import run
 from tests.dedup.reference import write_texts
@@ -94,6 +97,89 @@ def test_a_text_has_the_tokens_that_the_library_gives_it(tmp_path, changes, adde
     tokenizer, texts = load_tokenizer(path := saved(tmp_path, changes, added)), drawn(600)
     assert tokenizer.remembers == remembers
     assert counts(tokenizer, texts) == counts(tokenizer, texts) == whole_counts(path, texts)
+
+
+LETTERS = [*"中文字语言日本のをяжэюöéก한글𠀵", "ab"]
+OTHERS = [*"   \n\n.(，。«'sA1٣३\u0e34\u0e48\u0301\u0323\u1161\u11a8\u212bſ\u200b😀", "<|end_1|>"]
+
+
+def spelt(data):
+    return "".join(BYTES[(SHOWN + HIDDEN).index(byte)] for byte in data)
+
+
+def sparse_model(chance, texts, ignore_merges):
+    """Few merges, which also join parts of characters, and tokens that no merge arrives at."""
+    vocab, merges = dict.fromkeys(BYTES), []
+    whole = spelt(unicodedata.normalize("NFC", "".join(texts)).encode())
+    while len(merges) < 150:
+        start, size = chance.randrange(len(whole) - 9), chance.randint(2, 9)
+        middle = start + chance.randint(1, size - 1)
+        pair = [whole[start:middle], whole[middle : start + size]]
+        if all(each in vocab for each in pair) and "".join(pair) not in vocab:
+            vocab["".join(pair)] = merges.append(pair)
+    vocab |= dict.fromkeys(spelt(each.encode()) for each in [*LETTERS[:-2], "中文", "яж"])
+    ids = {token: n for n, token in enumerate(vocab)}
+    return {"type": "BPE", "vocab": ids, "merges": merges, "ignore_merges": ignore_merges}
+
+
+@pytest.mark.parametrize("ignore_merges", [False, True])
+@pytest.mark.parametrize("normalizer", [None, {"type": "NFC"}])
+@pytest.mark.parametrize("pattern", [GPT2, *PATTERNS])
+def test_a_run_of_letters_is_cut_only_where_no_token_spans(
+    tmp_path, pattern, normalizer, ignore_merges
+):
+    chance = random.Random(repr((pattern, normalizer, ignore_merges)))
+    texts = ["".join(chance.choices(3 * LETTERS + OTHERS, k=n % 12)) for n in range(6000)]
+    model = sparse_model(chance, texts, ignore_merges)
+    added = [END | {"id": len(model["vocab"])}]
+    changes = {"model": model, "normalizer": normalizer, "added_tokens": added}
+    tokenizer = load_tokenizer(path := saved(tmp_path, changes | split_by(pattern)))
+    assert tokenizer.remembers
+    assert counts(tokenizer, texts) == whole_counts(path, texts)
+
+
+@pytest.mark.parametrize("pattern", [GPT2, PATTERNS[1], PATTERNS[2]])
+def test_every_character_is_of_the_class_that_the_library_gives_it(tmp_path, pattern):
+    """Each byte merges with an ASCII letter, digit or stop on either side, if in its match."""
+    merges = [*dict.fromkeys(pair for b in BYTES for c in "a1." for pair in ((c, b), (b, c)))]
+    vocab = {token: n for n, token in enumerate([*BYTES, *map("".join, merges)])}
+    model = {"type": "BPE", "vocab": vocab, "merges": merges}
+    changes = {"model": model, "added_tokens": [], "normalizer": {"type": "NFC"}}
+    path = saved(tmp_path, changes | split_by(pattern))
+    points = [*range(0x3500), *range(0x9F00, 0xAC80), *range(0xF900, 0x10000)]
+    texts = [f"a{c}a 1{c}1 .{c}. {c}\na" for c in map(chr, points)]
+    assert counts(load_tokenizer(path), texts) == whole_counts(path, texts)
+
+
+@pytest.mark.parametrize("ignore_merges", [False, True])
+@pytest.mark.parametrize("pattern", [GPT2, *PATTERNS[:2]])
+def test_little_of_a_text_with_no_spaces_reaches_the_tokenizer(
+    tmp_path, monkeypatch, pattern, ignore_merges
+):
+    vocab = {token: n for n, token in enumerate(BYTES)}
+    model = {"type": "BPE", "vocab": vocab, "merges": [], "ignore_merges": ignore_merges}
+    path = saved(tmp_path, {"model": model, "added_tokens": []} | split_by(pattern))
+    seen, ids = [], loading._ids
+    monkeypatch.setattr(loading, "_ids", lambda own, text: seen.append(text) or ids(own, text))
+    text = "".join(random.Random(0).choices("中文字语言", k=20_000))
+    assert counts(load_tokenizer(path), [text]) == [60_000]
+    assert 0 < len("".join(seen)) < 100
+
+
+def test_threads_share_what_they_have_counted(tmp_path):
+    tokenizer, texts = load_tokenizer(path := saved(tmp_path, split_by(GPT2))), drawn(2000)
+    with ThreadPoolExecutor(4) as pool:
+        found = [*pool.map(lambda step: counts(tokenizer, texts[::step])[::step], [1, -1] * 2)]
+    assert found == 4 * [whole_counts(path, texts)]
+
+
+@pytest.mark.skipif(tokenizers.__version__.startswith("0."), reason="its files came with 1.0")
+@pytest.mark.parametrize("changes", [{}, split_by(PATTERNS[0], "Removed", True)])
+def test_a_file_that_tokenizers_has_saved_is_counted_by_fragments(tmp_path, changes):
+    tokenizers.Tokenizer.from_file(path := saved(tmp_path, changes)).save(path)
+    tokenizer, texts = load_tokenizer(path), drawn(200)
+    assert tokenizer.remembers
+    assert counts(tokenizer, texts) == whole_counts(path, texts)
 
 
 def test_a_vocabulary_whose_ids_have_a_gap(tmp_path):

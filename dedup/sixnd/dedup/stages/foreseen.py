@@ -7,13 +7,13 @@ def kernel_modules(settings: DedupSettings) -> list[str]:
     """In the order of their use, but that the slowest to compile must not come last."""
     modules = ["formats.json.marks", "formats.parquet.walk", "text.split"]
     if settings.tokenizer != WORDS:
-        modules.append("tokens.fragments")
+        modules += "tokens.fragments", "tokens.splinters"
     modules.append("text.marks")
     if settings.benchmark:
         parts = "sieve keys search terms rewordings"
         modules += (f"stages.decontaminate.{part}" for part in parts.split())
     if not settings.exact_only:
-        parts = "candidates.buckets verify.rule candidates.components verify.lists sets compared"
+        parts = "candidates.buckets verify.rule candidates.rounds verify.lists sets compared"
         modules += ["text.minhash", *(f"stages.near.{part}" for part in parts.split())]
     if settings.cutting:
         parts = "lines boilerplate windows firsts rule offsets edits"

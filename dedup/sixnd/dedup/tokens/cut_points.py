@@ -12,7 +12,7 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
-# Fragments are tokenized together, with this after each. It has a cut, so none contains it.
+# Fragments are tokenized together, with this between. It has a cut, so none contains it.
 SEPARATOR = "\x7f "
 
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
@@ -20,6 +20,9 @@ _LEAD = r"[^\r\n\p{L}\p{N}]?"
 _UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 _SYMBOLS, _SPACES = r" ?[^\s\p{L}\p{N}]+", r"\s*[\r\n]+|\s+(?!\S)|\s+"
 
+_ISOLATING = ("Isolated", False), ("Removed", True)
+
+GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 # Symbols take the line feeds after them in these: Llama 3's and OLMo 2's, Qwen's, and gpt-oss's.
 PATTERNS = (
     rf"{_CONTRACTION}|{_LEAD}\p{{L}}+|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n]*|{_SPACES}",
@@ -33,14 +36,37 @@ PATTERNS = (
 class CutPoints:
     """Before a space that follows a visible character, and at these places too."""
 
-    lines: bool  # before a line feed that follows one
+    pattern: str  # GPT2 also allows a cut before a line feed that follows a visible character
     openers: str  # before any of these that follows an ASCII letter or digit
+    added: str  # the added tokens in every form, with spaces between
+    model: dict[str, Any]  # as tokenizer.json has it
 
 
 def _stands_alone(added: dict[str, Any]) -> bool:
     """Whether an added token has no white space, and is matched without regard to what is near."""
     looks_around = any(added.get(flag) for flag in ("lstrip", "rstrip", "single_word"))
     return not looks_around and not any(c.isspace() or c in SEPARATOR for c in added["content"])
+
+
+def _steps(definition: dict[str, Any]) -> list[Any]:
+    """A byte-level tokenizer's pre-tokenizers, with each that keeps matches apart as its pattern.
+    tokenizers 1.0 saves them in another form than its forerunners."""
+    whole, steps = definition.get("pre_tokenizer") or {}, list[Any]()
+    *given, last = whole.get("pretokenizers") or [whole]
+    if last.get("type") == "ByteLevel" and last.get("add_prefix_space") is False:
+        given += [{"type": "Split", "pattern": {"Regex": GPT2}}] * last.get("use_regex", True)
+    elif definition.get("model", {}).get("byte_level"):
+        given.append(last)
+    else:
+        return []
+    for step in given:
+        isolates = (step.get("behavior", "Isolated"), step.get("invert", False)) in _ISOLATING
+        match step:
+            case {"type": "Split", "pattern": {"Regex": {"pattern": found} | found}} if isolates:
+                steps.append(found)
+            case _:
+                steps.append(step)
+    return steps
 
 
 def cuts_of(definition: dict[str, Any]) -> CutPoints | None:
@@ -52,18 +78,13 @@ def cuts_of(definition: dict[str, Any]) -> CutPoints | None:
     added = definition.get("added_tokens") or ()
     if not all(map(_stands_alone, added)):
         return None
-    names = unicodedata.normalize("NFD", " ".join(each["content"] for each in added))
+    names, model = " ".join(each["content"] for each in added), definition.get("model", {})
+    names = " ".join([names, *(unicodedata.normalize(form, names) for form in ("NFC", "NFD"))])
     inside = {"'", *re.findall(r"(?<=[A-Za-z0-9])\S", names)}
     openers = " \n" + "".join(symbol for symbol in string.punctuation if symbol not in inside)
-    whole = definition.get("pre_tokenizer") or {}
-    *before, last = whole.get("pretokenizers") or [whole]
-    if last.get("type") != "ByteLevel" or last.get("add_prefix_space") is not False:
-        return None
-    match before, last.get("use_regex", True):  # which is GPT-2's pattern
-        case [] | [{"type": "Digits"}], True:
-            return CutPoints(True, openers)
-        case [{"type": "Split", "pattern": {"Regex": pattern}, **rest}], False:
-            keeps_matches = (rest.get("behavior"), rest.get("invert"))
-            if pattern in PATTERNS and keeps_matches in (("Isolated", False), ("Removed", True)):
-                return CutPoints(False, openers)
+    match _steps(definition):
+        case [str(pattern)] if pattern in (GPT2, *PATTERNS):
+            return CutPoints(pattern, openers, names, model)
+        case [{"type": "Digits"}, pattern] if pattern == GPT2:
+            return CutPoints(pattern, openers, names, model)
     return None

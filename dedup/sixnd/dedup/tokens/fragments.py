@@ -1,11 +1,12 @@
 """Counts tokens a fragment at a time, and remembers the counts, so that few bytes are tokenized.
 
 A fragment is about a word, with the space or the symbols before it. `cut_points` says where one
-ends, so that a text has the sum of its fragments' tokens.
+ends, so that a text has the sum of its fragments' tokens. A new fragment is cut into `splinters`,
+which are counted in the same way, and only a new splinter goes to the tokenizer.
 """
 
-import threading
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,13 +27,13 @@ from sixnd.dedup.engine.kernels.intrinsics import (
 from sixnd.dedup.engine.kernels.jit import bundle, helper, kernel, subroutine
 from sixnd.dedup.text.split import FIRST_BYTES, WORD_KEYS
 from sixnd.dedup.text.texts import Texts
-from sixnd.dedup.tokens.cut_points import SEPARATOR, CutPoints
+from sixnd.dedup.tokens.cut_points import GPT2, SEPARATOR, CutPoints
+from sixnd.dedup.tokens.splinters import CUT, Splinters
 
-_SLOT_BITS = 20
+_SLOT_BITS = 21
 _STRETCH = 1024  # bytes whose fragments are hashed while their slots are on the way to the cache
-_NEW_BYTES = 2**17  # about so many are tokenized at once
+_NEW_BYTES = 2**17  # about so many are counted at once
 _WAITS = 2**16
-_SEPARATOR = tuple(SEPARATOR.encode())
 _PADDING = 128  # bytes are read 64 at a time
 
 # Arbitrary odd numbers that are not UTF-8, as WORD_KEYS are.
@@ -42,20 +43,27 @@ _PENDING = np.uint64(2**31)  # a text is shorter than this, in bytes and so in t
 _VALUE = np.uint64(2**32 - 1)
 
 
-class Remembered(NamedTuple):
-    """One thread's counts. A fragment is known by 116 bits of hash, much as a text is by 128."""
+class Round(NamedTuple):
+    """What one thread gathers until it has enough new fragments to count."""
 
-    # Two numbers a slot: one hash, and then half of another above the count. A new fragment takes
-    # its slot at once, with _PENDING and its number in place of the count.
+    # Two numbers a slot: one hash, and then half of another above the count. So a fragment is
+    # known by 117 bits, much as a text is by 128, and all threads share the slots with no lock:
+    # one that is half written matches nothing. A new fragment takes its slot at once, with
+    # _PENDING and its number in place of the count.
     slots: Array
     ends: Array  # of the fragments of a stretch
     hashes: Array  # two for each of them
-    new_slots: Array  # by the number of a new fragment
+    new_hashes: Array  # two for each new fragment
     waits: Array  # a row and a number, for each time that a new fragment turned up
     tally: Array  # the bytes of the new fragments, their number, and that of the waits
+    openers: Array  # the bytes that a fragment may start with
+    lines: bool  # one starts at a line feed that follows a visible character
+    gap: int  # 1 if instead each follows a CUT, which is no part of it
 
 
-REMEMBERED = bundle(Remembered, "uint64[]! int64[]! uint64[]! int64[]! int64[][]! int64[]!")
+ROUND = bundle(
+    Round, "uint64[]! int64[]! uint64[]! uint64[]! int64[][]! int64[]! uint8[]! boolean int64"
+)
 
 
 @helper
@@ -82,36 +90,39 @@ def _slot(check: np.uint64) -> np.uint64:
     return (check & np.uint64(2**_SLOT_BITS - 1)) << _ONE
 
 
+@helper
+def _cuts(text: Array, base: int, lines: bool) -> np.uint64:
+    """A bit for each of the next 64 bytes that starts a fragment if it is an opener."""
+    visible, wide = at_least_of_64(text, base - 1, 0x21), at_least_of_64(text, base - 1, 0x80)
+    blank = _between(text, base, 0x20, 0x20) | _between(text, base, 0x0A, 0x0A * lines)
+    cuts = blank & visible | _letters(text, base - 1) & ~wide & ~_letters(text, base)
+    doubtful = cuts & wide
+    while doubtful:
+        bit = trailing_zeros(doubtful)
+        cuts ^= np.uint64(_after_wide_space(text, base + bit)) << np.uint64(bit)
+        doubtful &= doubtful - _ONE
+    return np.uint64(cuts)
+
+
 @subroutine
-def _find_ends(text: Array, size: int, start: int, lines: bool, openers: Array, ends: Array) -> int:
+def _find_ends(text: Array, size: int, start: int, work: Round) -> int:
     """List where fragments end in a stretch, and return how many do. Zeros follow the text."""
     count = 0
     for base in range(start, min(start + _STRETCH, size), 64):
-        # Bit i of these is about the byte before byte i.
-        back, shift = max(base - 1, 0), np.uint64(base == 0)
-        visible = at_least_of_64(text, back, 0x21) << shift
-        wide = at_least_of_64(text, back, 0x80) << shift
-        plain = _letters(text, back) << shift & ~wide
-        blank = _between(text, base, 0x20, 0x20) | _between(text, base, 0x0A, 0x0A * lines)
-        cuts = blank & visible | plain & ~_letters(text, base)
-        doubtful = cuts & wide
-        while doubtful:
-            bit = trailing_zeros(doubtful)
-            cuts ^= np.uint64(_after_wide_space(text, base + bit)) << np.uint64(bit)
-            doubtful &= doubtful - _ONE
+        cuts = at_least_of_64(text, base, CUT) if work.gap else _cuts(text, base, work.lines)
         while cuts:
-            end = ends[np.uint64(count)] = base + trailing_zeros(cuts)
+            end = work.ends[np.uint64(count)] = base + trailing_zeros(cuts)
             cuts &= cuts - _ONE
-            count += openers[text[np.uint64(end)]]
-    ends[count] = size
+            count += work.openers[text[np.uint64(end)]]
+    work.ends[count] = size
     return count + (start + _STRETCH >= size)
 
 
 @subroutine
-def _hash(text: Array, at: int, count: int, ends: Array, hashes: Array, slots: Array) -> None:
+def _hash(text: Array, at: int, count: int, work: Round) -> None:
     """Hash `count` fragments, of which the first starts `at`."""
     for index in range(count):
-        end = ends[np.uint64(index)]
+        at, end = at + work.gap, work.ends[np.uint64(index)]
         key, check = np.uint64(end - at) * _CHECK_KEYS[0], np.uint64(end - at) * WORD_KEYS[1]
         while True:
             size = min(end - at, 16)
@@ -122,14 +133,15 @@ def _hash(text: Array, at: int, count: int, ends: Array, hashes: Array, slots: A
             at += 16
             if at >= end:
                 break
-        at, hashes[np.uint64(2 * index)], hashes[np.uint64(2 * index + 1)] = end, key, check
-        prefetch(slots, _slot(check))
+        work.hashes[np.uint64(2 * index)], work.hashes[np.uint64(2 * index + 1)] = key, check
+        at = end
+        prefetch(work.slots, _slot(check))
 
 
 @subroutine
-def _look_up(text: Array, first: int, count: int, row: int, memory: Remembered, new: Array) -> int:
+def _look_up(text: Array, first: int, count: int, row: int, work: Round, new: Array) -> int:
     """Return the tokens of those fragments of a stretch whose counts are known."""
-    slots, ends, hashes, new_slots, waits, tally = memory
+    slots, ends, hashes, new_hashes, waits, tally, _, _, gap = work
     tokens = np.uint64(0)
     for index in range(count):
         key, check = hashes[np.uint64(2 * index)], hashes[np.uint64(2 * index + 1)]
@@ -138,29 +150,32 @@ def _look_up(text: Array, first: int, count: int, row: int, memory: Remembered, 
         if likely((slots[slot] == key) & (value < _PENDING)):
             tokens += value
             continue
-        if slots[slot] != key or value > _VALUE:
-            value = _PENDING | np.uint64(tally[1])
-            slots[slot], slots[slot + _ONE], new_slots[tally[1]] = key, upper | value, slot
-            start, at = ends[index - 1] if index else first, tally[0]
-            size = ends[index] - start
+        number = np.int64(value & np.uint64(_WAITS - 1))  # perhaps of another fragment or round
+        if (
+            number >= tally[1]
+            or new_hashes[2 * number] != key
+            or new_hashes[2 * number + 1] != check
+        ):
+            number, at = tally[1], tally[0]
+            slots[slot], slots[slot + _ONE] = key, upper | _PENDING | np.uint64(number)
+            new_hashes[2 * number], new_hashes[2 * number + 1] = key, check
+            start = (ends[index - 1] if index else first) + gap
+            new[at], size = CUT, ends[index] - start
             for done in range(0, size, 16):
-                copy_16_bytes(text, start + done, new, at + done)
-            new[at + size], new[at + size + 1] = _SEPARATOR
-            tally[0], tally[1] = at + size + 2, tally[1] + 1
-        waits[tally[2], 0], waits[tally[2], 1] = row, value ^ _PENDING
+                copy_16_bytes(text, start + done, new, at + 1 + done)
+            tally[0], tally[1] = at + 1 + size, number + 1
+        waits[tally[2], 0], waits[tally[2], 1] = row, number
         tally[2] += 1
     return int(np.int64(tokens))
 
 
-@kernel(f"int64[] int64[] int64 int64 boolean uint8[] {REMEMBERED} uint8[]! uint8[]! int64[]!")
+@kernel(f"int64[] int64[] int64 int64 {ROUND} uint8[]! uint8[]! int64[]!")
 def _count_known(
     addresses: Array,
     sizes: Array,
     row: int,
     first: int,
-    lines: bool,
-    openers: Array,
-    memory: Remembered,
+    work: Round,
     text: Array,
     new: Array,
     counts: Array,
@@ -168,21 +183,21 @@ def _count_known(
     """Go on from the fragment at byte `first` of a row, until enough are new. Return where next.
 
     `text` holds that row from the call before, unless `first` is 0. It has room for the longest
-    text and _PADDING, and `new` for that, _NEW_BYTES, and a stretch with its separators.
+    text and _PADDING, and `new` for that, _NEW_BYTES, and a stretch with a CUT for each byte.
     """
-    memory.tally[0] = memory.tally[1] = memory.tally[2] = 0
+    work.tally[0] = work.tally[1] = work.tally[2] = 0
     while row < len(sizes):
         size = sizes[row]
         if not first:
             copy_from_address(addresses[row], size, text)
             for index in range(size, size + _PADDING):
                 text[np.uint64(index)] = 0
-        for start in range(first + (first > 0), size + (first > 0), _STRETCH):
-            count = _find_ends(text, size, start, lines, openers, memory.ends)
-            _hash(text, first, count, memory.ends, memory.hashes, memory.slots)
-            counts[row] += _look_up(text, first, count, row, memory, new)
-            first = memory.ends[count - 1] if count else first
-            if memory.tally[0] >= _NEW_BYTES or memory.tally[2] + _STRETCH >= _WAITS:
+        for start in range(first + 1, size + 1, _STRETCH):
+            count = _find_ends(text, size, start, work)
+            _hash(text, first, count, work)
+            counts[row] += _look_up(text, first, count, row, work, new)
+            first = work.ends[count - 1] if count else first
+            if work.tally[0] >= _NEW_BYTES or work.tally[2] + _STRETCH >= _WAITS:
                 return (row, first) if first < size else (row + 1, 0)
             if first == size:
                 break
@@ -190,59 +205,61 @@ def _count_known(
     return row, 0
 
 
-@kernel(f"int64[] int64 {REMEMBERED} int64[]! int64[]!")
-def _learn(ids: Array, separator: int, memory: Remembered, found: Array, counts: Array) -> bool:
-    """Take the new fragments' counts from their token ids, and return whether each had one.
-    `found` has room for them and one more."""
-    number, start = 0, 0
-    for index in range(len(ids)):
-        found[np.uint64(min(number, len(found) - 1))] = index - start
-        ends = ids[index] == separator
-        number, start = number + ends, index + 1 if ends else start
-    if number != memory.tally[1]:
-        return False
-    for number in range(memory.tally[1]):
-        place, pending = memory.new_slots[number] + 1, _PENDING | np.uint64(number)
-        if memory.slots[place] & _VALUE == pending:  # unless a later one has taken the slot
-            memory.slots[place] ^= pending ^ np.uint64(found[number])
-    for index in range(memory.tally[2]):
-        counts[memory.waits[index, 0]] += found[memory.waits[index, 1]]
-    return True
-
-
-def _new_memory() -> Remembered:
-    return Remembered(
-        slots=np.zeros(2 << _SLOT_BITS, np.uint64),
-        ends=np.empty(_STRETCH + 1, np.int64),
-        hashes=np.empty(2 * _STRETCH + 2, np.uint64),
-        new_slots=np.empty(_WAITS, np.int64),
-        waits=np.empty((_WAITS, 2), np.int64),
-        tally=np.zeros(3, np.int64),
-    )
+@kernel(f"int64[] {ROUND} int64[]!")
+def _learn(found: Array, work: Round, counts: Array) -> None:
+    """Remember the count that was `found` for each new fragment, and add it where it is awaited."""
+    for number in range(len(found)):
+        key, check = work.new_hashes[2 * number], work.new_hashes[2 * number + 1]
+        work.slots[_slot(check)] = key
+        work.slots[_slot(check) + _ONE] = check & ~_VALUE | np.uint64(found[number])
+    for index in range(work.tally[2]):
+        counts[work.waits[index, 0]] += found[work.waits[index, 1]]
 
 
 class FragmentCounter:
     """`encode` gives a text's token ids, with `separator` for each SEPARATOR."""
 
     def __init__(self, encode: Callable[[str], Array], separator: int, cuts: CutPoints) -> None:
-        self._encode, self._separator = encode, separator
-        self._cuts = cuts.lines, np.isin(np.arange(256), [*cuts.openers.encode()]).view(np.uint8)
-        self._own = threading.local()
+        self._encode, self._separator, self._lines = encode, separator, cuts.pattern == GPT2
+        self._openers = np.zeros(256, np.uint8)
+        self._openers[[*cuts.openers.encode(), CUT]] = 1
+        self._splinters = Splinters(cuts)
+        self._slots = np.zeros(2 << _SLOT_BITS, np.uint64)
 
     def __call__(self, array: pa.Array, wanted: Array) -> Array:
         texts = Texts.of_arrays([array]).take(wanted)
-        # It is put back only on success, since a failure leaves slots pending.
-        memory = vars(self._own).pop("memory", None) or _new_memory()
-        room = int(texts.sizes.max(initial=0)) + _PADDING
-        text, new = pooled(room, np.uint8), pooled(room + _NEW_BYTES + 3 * _STRETCH, np.uint8)
-        counts, row, first = np.zeros(len(texts), np.int64), 0, 0
-        while row < len(texts):
-            row, first = _count_known(
-                texts.addresses, texts.sizes, row, first, *self._cuts, memory, text, new, counts
-            )
-            size, fragments, _ = memory.tally.tolist()
-            ids = self._encode(str(new[:size].data, "utf-8"))
-            if not _learn(ids, self._separator, memory, np.empty(fragments + 1, np.int64), counts):
-                raise ValueError("it loses a token that was added to it")
-        self._own.memory = memory
+        return self._count(texts.addresses, texts.sizes, 0, self._by_splinters)
+
+    def _count(
+        self, addresses: Array, sizes: Array, gap: int, count_new: Callable[..., Array]
+    ) -> Array:
+        """`count_new` is given a buffer of fragments, each after a CUT, their bytes and number."""
+        stretch = np.empty(_STRETCH + 1, np.int64), np.empty(2 * _STRETCH + 2, np.uint64)
+        lists = pooled(2 * _WAITS, np.uint64), pooled(2 * _WAITS, np.int64).reshape(-1, 2)
+        tally = np.zeros(3, np.int64)
+        work = Round(self._slots, *stretch, *lists, tally, self._openers, self._lines, gap)
+        room = int(sizes.max(initial=0)) + _PADDING
+        text, new = pooled(room, np.uint8), pooled(room + _NEW_BYTES + 2 * _STRETCH, np.uint8)
+        counts, row, first = np.zeros(len(sizes), np.int64), 0, 0
+        while row < len(sizes):
+            row, first = _count_known(addresses, sizes, row, first, work, text, new, counts)
+            if tally[1]:
+                _learn(count_new(new, *tally[:2].tolist()), work, counts)
         return counts
+
+    def _by_splinters(self, new: Array, size: int, count: int) -> Array:
+        cut, bounds, pads = self._splinters.of(new, size, count)
+        counts = self._count(cut.ctypes.data + bounds[:-1], np.diff(bounds), 1, self._by_tokenizer)
+        counts -= pads * self._pad_tokens
+        return counts
+
+    @cached_property
+    def _pad_tokens(self) -> int:
+        return len(self._encode(self._splinters.pad))
+
+    def _by_tokenizer(self, new: Array, size: int, count: int) -> Array:
+        ids = self._encode(new[:size].tobytes().replace(bytes([CUT]), SEPARATOR.encode()).decode())
+        starts = np.flatnonzero(ids == self._separator)
+        if len(starts) != count:
+            raise ValueError("it loses a token that was added to it")
+        return np.diff(starts, append=len(ids)) - 1
