@@ -1,8 +1,19 @@
 """One file of a model on the Hugging Face Hub."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from sixnd.shared.privacy import without_secrets
+
+
+def downloaded(name: str, file: str) -> Path | None:
+    """The copy in the Hub's cache, if there is one, without its client or the network."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    model = Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+    with suppress(OSError, ValueError):
+        return (model / "snapshots" / (model / "refs/main").read_text("ascii") / file).resolve(True)
+    return None
 
 
 def hub_file(name: str, file: str) -> Path | None:

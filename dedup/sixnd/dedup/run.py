@@ -1,17 +1,14 @@
 """The job from end to end, whether it begins a corpus or adds to an earlier one."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from sixnd.dedup.engine.exchange import remaking_lost_files
-from sixnd.dedup.engine.kernels.ahead import Compilers
-from sixnd.dedup.engine.machine import usable_cores
-from sixnd.dedup.engine.plan import Plan, affordable_compilers, limit_beside_files
+from sixnd.dedup.engine.plan import Plan, limit_beside_files
 from sixnd.dedup.engine.scheduler import Engine
 from sixnd.dedup.engine.session import finish_commit, scratch_folder, session
 from sixnd.dedup.engine.storage.files import File
@@ -24,37 +21,30 @@ from sixnd.dedup.inputs.layouts import EarlierLayouts
 from sixnd.dedup.inputs.sources import source_names
 from sixnd.dedup.inputs.survey import Inputs, Survey, survey
 from sixnd.dedup.inputs.writing import check_addable
-from sixnd.dedup.output.folder import Output
+from sixnd.dedup.output.folder import AddTo, Output
 from sixnd.dedup.output.names import CARD, DATA, PAGE, REMOVED, REPORT
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.results.run import DedupResult
 from sixnd.dedup.settings import DedupSettings
 from sixnd.dedup.settings.checking import Limit
+from sixnd.dedup.stages import index
 from sixnd.dedup.stages.annotations import added_columns
 from sixnd.dedup.stages.contents import identify
 from sixnd.dedup.stages.context import Context
 from sixnd.dedup.stages.decontaminate.files import ItemSet, find_benchmarks
-from sixnd.dedup.stages.foreseen import kernel_modules
-from sixnd.dedup.stages.index.earlier import Earlier
-from sixnd.dedup.stages.index.terms import check_tokenizer, settings_for
 from sixnd.dedup.stages.order import run_stages
 from sixnd.dedup.stages.publish import Reporter, Staged, publish
 from sixnd.dedup.stages.replacing import refuse_edited_reports, refuse_replacing
 from sixnd.dedup.tokens.templates import load_template, templated
-from sixnd.dedup.tokens.tokenizer import load_tokenizer
+from sixnd.dedup.tokens.tokenizer import Loading, load_tokenizer
 from sixnd.shared.errors import Message, Setting
 
 if TYPE_CHECKING:
     from distributed import Client
 
-__all__ = ["AddTo", "Inputs", "Reporter", "run_job", "source_names"]
+    from sixnd.dedup.stages.index.earlier import Earlier
 
-
-@dataclass(frozen=True)
-class AddTo:
-    """An output whose corpus a job adds to. Only the settings that were given count."""
-
-    folder: str | os.PathLike[str]
+__all__ = ["Inputs", "Reporter", "run_job", "source_names"]
 
 
 def _is_data(url: str) -> bool:
@@ -66,7 +56,7 @@ def _is_data(url: str) -> bool:
 
 
 def _surveyed(
-    inputs: Inputs, settings: DedupSettings, earlier: Earlier | None, *, whole: bool
+    inputs: Inputs, settings: DedupSettings, earlier: "Earlier | None", *, whole: bool
 ) -> tuple[Survey, tuple[ItemSet, ...]]:
     """The input, the references and the benchmarks, with all refused that their listing shows."""
     records = earlier.result.shards if earlier else ()
@@ -84,16 +74,16 @@ def _surveyed(
 
 def _opened(
     out: str | os.PathLike[str] | AddTo | None, progress: Progress
-) -> tuple[Output | None, Earlier | None]:
+) -> tuple[Output | None, "Earlier | None"]:
     if out is None:
         return None, None
     setting, location = ("to", out.folder) if isinstance(out, AddTo) else ("out", out)
     output = Output(writable(setting, location), _is_data, setting)
     resumed = finish_commit(output.folder, progress)
-    return output, Earlier(output, resumed) if isinstance(out, AddTo) else None
+    return output, index.Earlier(output, resumed) if isinstance(out, AddTo) else None
 
 
-def _check_output(output: Output, found: Survey, earlier: Earlier | None, overwrite: bool) -> int:
+def _check_output(output: Output, found: Survey, earlier: "Earlier | None", overwrite: bool) -> int:
     """Returns how many files of ours it has."""
     found.refuse_overlap("to" if earlier else "out", output.folder)
     shards = (f"{DATA}/{shard.name}" for shard in found.corpora[0].shards)
@@ -103,7 +93,9 @@ def _check_output(output: Output, found: Survey, earlier: Earlier | None, overwr
     return len(ours)
 
 
-def _idle_limits(settings: DedupSettings, found: Survey, earlier: Earlier | None) -> Iterator[str]:
+def _idle_limits(
+    settings: DedupSettings, found: Survey, earlier: "Earlier | None"
+) -> Iterator[str]:
     """A gate that cannot fail looks like one that was passed."""
     held = any(shard.held_out or shard.rows_held_out for shard in found.corpora[0].shards)
     sought = {"leaked": held or bool(earlier and earlier.result.held_out)}
@@ -137,39 +129,24 @@ def run_job(
     progress: Progress,
     client: "Client | None",
     reporter: Reporter,
+    loading: Loading | None,
 ) -> DedupResult:
     """Refuse what can be refused, run the stages, and commit the output folder.
 
     An input that the earlier corpus has had changes nothing, and `reporter` is then not called.
     """
-    cores = min(usable_cores(), settings.workers or sys.maxsize)
-    count = (
-        0 if client or settings.scheduler else affordable_compilers(cores, settings.memory_limit)
-    )
-    note = partial(progress.note, "compiling kernels, which later runs load from a cache")
-    with Compilers(note, kernel_modules(settings), count):
-        return _run_job(inputs, out, with_listed_ids(settings), progress, client, reporter)
-
-
-def _run_job(
-    inputs: Inputs,
-    out: str | os.PathLike[str] | AddTo | None,
-    settings: DedupSettings,
-    progress: Progress,
-    client: "Client | None",
-    reporter: Reporter,
-) -> DedupResult:
+    settings = with_listed_ids(settings)
     output, earlier = _opened(out, progress)
     asked = settings.model_fields_set
     named = settings.text_column  # an addition may name those of its own files
-    settings = settings_for(earlier.result.settings, settings) if earlier else settings
+    settings = index.settings_for(earlier.result.settings, settings) if earlier else settings
     reading = settings.model_copy(update={"text_column": settings.text_column or named})
     found, sets = _surveyed(inputs, reading, earlier, whole=output is not None)
     held_files = _check_output(output, found, earlier, settings.overwrite) if output else 0
     found = replace(found, warnings=(*found.warnings, *_idle_limits(settings, found, earlier)))
-    tokenizer = load_tokenizer(settings.tokenizer, progress)
+    tokenizer = load_tokenizer(settings.tokenizer, progress, loading)
     if earlier:
-        check_tokenizer(earlier.result, settings.tokenizer, tokenizer)
+        index.check_tokenizer(earlier.result, settings.tokenizer, tokenizer)
     if earlier and earlier.result.examples:
         template = earlier.result.template
     else:

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from sixnd.budget import Budget, BudgetError, BudgetSettings
 from sixnd.dedup.in_memory import taking_tables
+from sixnd.dedup.output.folder import AddTo
 from sixnd.dedup.output.names import CARD, PAGE, REPORT
 from sixnd.dedup.output.report import TokenCount
 from sixnd.dedup.output.report_text import report_text
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from distributed import Client
 
-    from sixnd.dedup.run import AddTo, Inputs
+    from sixnd.dedup.run import Inputs
 
 
 @dataclass(frozen=True)
@@ -119,17 +120,15 @@ def _reports(result: RunResult, front_matter: str) -> dict[str, str]:
     }
 
 
-def adding_to(to: str | os.PathLike[str] | None) -> "AddTo":
+def adding_to(to: str | os.PathLike[str] | None) -> AddTo:
     if not to:
         raise PipelineError(Message("{to} is needed: name the output folder of a finished run"))
-    from sixnd.dedup.run import AddTo
-
     return AddTo(to)
 
 
 def execute(
     inputs: "Inputs",
-    out: "str | os.PathLike[str] | AddTo | None",
+    out: str | os.PathLike[str] | AddTo | None,
     dedup: DedupSettings,
     budget: BudgetSettings | None,
     progress: Progress,
@@ -144,10 +143,12 @@ def execute(
     if budget and budget.model and "tokenizer" not in dedup.model_fields_set:
         lacks = not (own := tokenizer_of(budget.model))
         dedup = dedup.model_copy(update={"tokenizer": own or dedup.tokenizer})
-    from sixnd.dedup.run import AddTo, run_job, source_names
+    from sixnd.dedup.start import start_job
     from sixnd.dedup.tools.plain import with_tables
 
     if budget:
+        from sixnd.dedup.run import source_names
+
         check_run(budget, dedup.tokenizer, progress, source_names(inputs))
 
     reported: RunResult | None = None
@@ -161,7 +162,7 @@ def execute(
         nonlocal reported
         return _reports(reported := priced(result), front_matter)
 
-    result = run_job(inputs, out, dedup, progress, client, reporter)
+    result = start_job(inputs, out, dedup, progress, client, reporter)
     folder = out.folder if isinstance(out, AddTo) else out
     ended = reported or priced(result)
     return replace(ended, dedup=with_tables(ended.dedup, folder))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Self
@@ -33,6 +34,13 @@ _LEFT_BY_DESKTOPS = ("Thumbs.db", "desktop.ini")
 
 def _with_folders(name: str) -> list[str]:
     return [*accumulate(name.split("/"), "{}/{}".format)]
+
+
+@dataclass(frozen=True)
+class AddTo:
+    """An output whose corpus a job adds to. Only the settings that were given count."""
+
+    folder: str | os.PathLike[str]
 
 
 class Output:

@@ -14,7 +14,8 @@ from pydantic import (
 class SettingsGroup(BaseModel):
     """Settings that belong together. Flags, TOML keys and keywords all follow from the fields."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    # Most groups are only ever bases, and need no validator.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     heading: ClassVar[str]  # in the command line's help
 

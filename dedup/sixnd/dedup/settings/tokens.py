@@ -3,13 +3,14 @@
 from sixnd.dedup.settings.group import Location, SettingsGroup, setting
 
 WORDS = "words"
+GPT2 = "openai-community/gpt2"
 
 
 class TokenSettings(SettingsGroup):
     heading = "Tokens"
 
     tokenizer: Location = setting(
-        "openai-community/gpt2",
+        GPT2,
         "A Hugging Face name, a tokenizer.json, or words, which needs no download.",
         "NAME|PATH",
     )

@@ -9,23 +9,13 @@ from sixnd.dedup.output.names import MATCHES
 from sixnd.dedup.results.benchmarks import Benchmark
 from sixnd.dedup.results.reasons import NEAR
 from sixnd.dedup.results.run import DedupResult
+from sixnd.dedup.stages import decontaminate, index
 from sixnd.dedup.stages.annotations import added_columns
 from sixnd.dedup.stages.context import Context
 from sixnd.dedup.stages.decontaminate.files import ItemSet
-from sixnd.dedup.stages.decontaminate.items import read_items
-from sixnd.dedup.stages.decontaminate.model import load_model
-from sixnd.dedup.stages.decontaminate.stage import search_corpus
-from sixnd.dedup.stages.decontaminate.summary import summarise
-from sixnd.dedup.stages.decontaminate.table import tally
 from sixnd.dedup.stages.exact.copies import find_copies
 from sixnd.dedup.stages.exact.ranks import rank_rows
 from sixnd.dedup.stages.examples import measure_examples, sum_examples
-from sixnd.dedup.stages.index.earlier import Earlier
-from sixnd.dedup.stages.index.holdings import find_holdings
-from sixnd.dedup.stages.index.joining import join_earlier
-from sixnd.dedup.stages.index.repeats import find_repeats
-from sixnd.dedup.stages.index.stage import recall_earlier
-from sixnd.dedup.stages.index.terms import check_benchmarks
 from sixnd.dedup.stages.ledger.stage import settle
 from sixnd.dedup.stages.ledger.twins import list_removals
 from sixnd.dedup.stages.near.candidates.stage import find_candidates
@@ -47,7 +37,7 @@ def run_stages(
     context: Context,
     given: Survey,
     sets: Sequence[ItemSet],
-    earlier: Earlier | None,
+    earlier: "index.Earlier | None",
     contents: Contents,
     repeats: Set[str] = frozenset(),
 ) -> Staged | DedupResult:
@@ -56,18 +46,18 @@ def run_stages(
     settings, corpus = context.settings, found.corpora[0]
     if earlier and not corpus.shards:
         return earlier.unchanged()
-    model = load_model(settings.embeddings) if settings.embeddings else None
-    items = read_items(context, sets, model) if sets else None
+    model = decontaminate.load_model(settings.embeddings) if settings.embeddings else None
+    items = decontaminate.read_items(context, sets, model) if sets else None
     if earlier:
-        check_benchmarks(earlier.result, items)
-    holdings = find_holdings(context, earlier) if earlier else None
+        index.check_benchmarks(earlier.result, items)
+    holdings = index.find_holdings(context, earlier) if earlier else None
     own = scan(context, found.pieces)
 
     # The earlier rows that share a key with a new one take part as references.
-    recalled = recall_earlier(context, holdings, own) if holdings else None
+    recalled = index.recall_earlier(context, holdings, own) if holdings else None
     scanned, signed = (recalled.scanned, recalled.signed) if recalled else (own, {})
 
-    searched = search_corpus(context, scanned, items, model) if items else None
+    searched = decontaminate.search_corpus(context, scanned, items, model) if items else None
     dropped = [searched.dropped] if searched else []
     known = earlier.result.settings.spare_id if earlier else ()
     listed, unmatched = find_listed(context, scanned, found.inputs, known)
@@ -90,15 +80,15 @@ def run_stages(
     removals = list_removals(context, scanned, copies, counts, {NEAR: near})
     cut = cut_repeats(context, scanned, removals, [*dropped, *listed], ranks, counts)
     ledger = settle(context, scanned, counts, removals, [*dropped, cut.emptied], cut.trimmed)
-    if recalled and not repeats and (repeats := find_repeats(context, recalled, own)):
+    if recalled and not repeats and (repeats := index.find_repeats(context, recalled, own)):
         context.engine.outputs.clear()
         return run_stages(context, given, sets, earlier, contents, repeats)
 
     benchmarks: tuple[Benchmark, ...] = ()
     if items and searched:
-        tallied = tally(context, scanned, items, searched.matches, counts, listed)
+        tallied = decontaminate.tally(context, scanned, items, searched.matches, counts, listed)
         matches = earlier.parts(MATCHES) if earlier else ()
-        benchmarks = summarise(context, scanned, sets, items, tallied, matches)
+        benchmarks = decontaminate.summarise(context, scanned, sets, items, tallied, matches)
     summary = find_findings(context, scanned, ledger, counts, twins, cut.findings)
     figures = sum_examples(context, examples, ledger)
     if context.engine.work.out and not settings.decisions_only:
@@ -108,4 +98,4 @@ def run_stages(
     result = with_overlap(context, result, scanned, ledger, holdings)
     survivors = {scanned.numbering.shard_names[number] for number in ledger.with_survivors}
     staged = staged_output(context, result, corpus, survivors)
-    return join_earlier(context, recalled, staged, ledger) if recalled else staged
+    return index.join_earlier(context, recalled, staged, ledger) if recalled else staged

@@ -5,6 +5,7 @@ An addition works out what its rows change, which merges with the corpus's figur
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,7 +20,6 @@ from sixnd.dedup.results.reasons import Tally
 from sixnd.dedup.results.run import DedupResult
 from sixnd.dedup.results.sources import Source
 from sixnd.dedup.stages.context import Context
-from sixnd.dedup.stages.index.holdings import Holding, Holdings
 from sixnd.dedup.stages.index.removals import Positions
 from sixnd.dedup.stages.ledger.schema import KEPT
 from sixnd.dedup.stages.ledger.stage import Ledger
@@ -27,6 +27,9 @@ from sixnd.dedup.stages.ledger.table import Part
 from sixnd.dedup.stages.scan.blocks import Numbering, Scanned
 from sixnd.dedup.tokens.examples import Counting
 from sixnd.dedup.tokens.templates import with_template
+
+if TYPE_CHECKING:
+    from sixnd.dedup.stages.index.holdings import Holding, Holdings
 
 COMPARED_SOURCES = 64  # `shared` names so many, the largest, or it would grow as a square
 _ROW_BYTES = 128
@@ -106,7 +109,7 @@ def _column(task: Task, partition: Partition, name: str) -> Array:
 
 def send_earlier_survivors(
     task: Task,
-    item: tuple[Sequence[Holding], Partition, Partition],
+    item: tuple[Sequence["Holding"], Partition, Partition],
     counting: Counting,
     corpus: Membership,
 ) -> None:
@@ -146,7 +149,7 @@ def compare_members(task: Task, partition: Partition, count: int, compared: Sequ
 
 
 def _send_earlier(
-    context: Context, holdings: Holdings, met: Sequence[Stored], corpus: Membership
+    context: Context, holdings: "Holdings", met: Sequence[Stored], corpus: Membership
 ) -> list[Stored]:
     engine, counting = context.engine, Counting.of(context.tokenizer, context.settings)
     wanted = exchange(engine, "findings", met, len(holdings.groups), context.plan)
@@ -166,7 +169,7 @@ def with_overlap(
     result: DedupResult,
     scanned: Scanned,
     ledger: Ledger,
-    holdings: Holdings | None,
+    holdings: "Holdings | None",
 ) -> DedupResult:
     """`result` is of this run's own input. The earlier sources join it, with no rows."""
     engine, before = context.engine, holdings.earlier.result if holdings else None

@@ -12,10 +12,9 @@ from sixnd.dedup.chat_template import ChatTemplate
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.rows.shard import Columns, Piece, Role, Shard
 from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.settings.tokens import GPT2
 from sixnd.dedup.tokens.tokenizer import Tokenizer, model_file
 from sixnd.shared.errors import Message, Setting
-
-_KNOWN_TO_HAVE_NONE = "openai-community/gpt2"  # the default, which must work offline
 
 
 def takes_template(role: Role, columns: Columns) -> bool:
@@ -60,7 +59,7 @@ def _read(name: str, definition: dict[str, Any]) -> ChatTemplate | None:
             return (model_file(name, file) or b"").decode("utf-8-sig")
         return ""
 
-    if name == _KNOWN_TO_HAVE_NONE and not os.path.exists(name):
+    if name == GPT2 and not os.path.exists(name):  # it has none, and must work offline
         return None
     config = json.loads(read("tokenizer_config.json", needed=True) or "{}")
     own = config.get("chat_template")

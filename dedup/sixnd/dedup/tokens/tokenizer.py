@@ -6,6 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,10 +23,10 @@ from sixnd.dedup.engine.kernels.arrays import Array, from_numpy
 from sixnd.dedup.engine.storage.folder import Folder
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.progress import Progress
-from sixnd.dedup.settings import WORDS
+from sixnd.dedup.settings.tokens import GPT2, WORDS
 from sixnd.dedup.tokens.cut_points import SEPARATOR, cuts_of
 from sixnd.shared.errors import Message
-from sixnd.shared.hub import hub_file
+from sixnd.shared.hub import downloaded, hub_file
 
 # The tokens of an array's wanted rows.
 Counter = Callable[[pa.Array, Array], Array | list[int]]
@@ -151,12 +152,16 @@ class Tokenizer:
         return counts
 
 
+Loading = Future[Tokenizer]
+
+
 def model_file(name: str, file: str) -> bytes | None:
     """A file of the folder, URL or Hub repository `name`, if it has it. A name may also be that of
     a tokenizer's own file, which has other files only if it is called tokenizer.json."""
     place, mark, query = name.partition("?") if "://" in name else (expanduser(name), "", "")
     if not (os.path.exists(place) or re.search(r"://|^[./]|\.json$", place)):
-        path = hub_file(name, file)
+        # The default never changes, and asking the Hub whether it has takes half a second.
+        path = (name == GPT2 and downloaded(name, file)) or hub_file(name, file)
         return path.read_bytes() if path else None
     if not os.path.isdir(place) and (os.path.exists(place) or place.endswith(".json")):
         place, own = os.path.split(place)
@@ -179,16 +184,38 @@ def _say_once_that_it_is_slow(progress: Progress | None, remembers: bool) -> Non
     )
 
 
-def load_tokenizer(name: str, progress: Progress | None = None) -> Tokenizer | None:
+def _load(name: str) -> Tokenizer:
+    if (definition := model_file(name, _FILE_NAME)) is None:
+        lacks = "that folder has no" if os.path.isdir(expanduser(name)) else "it leads to no"
+        raise FileNotFoundError(f"{lacks} {_FILE_NAME}")
+    _counter(checksum := xxhash.xxh3_128_hexdigest(definition), definition)
+    return Tokenizer(checksum, definition)
+
+
+def begin_loading(name: str) -> Loading | None:
+    """Load it on a thread, for which a run that is refused meanwhile does not wait."""
+    if name == WORDS:
+        return None
+    loading = Loading()
+
+    def load() -> None:
+        try:
+            loading.set_result(_load(name))
+        except BaseException as error:
+            loading.set_exception(error)
+
+    threading.Thread(target=load, daemon=True).start()
+    return loading
+
+
+def load_tokenizer(
+    name: str, progress: Progress | None = None, loading: Loading | None = None
+) -> Tokenizer | None:
     """Load a file, a folder's file or a Hub repository's. None stands for the rule's words."""
     if name == WORDS:
         return None
     try:
-        if (definition := model_file(name, _FILE_NAME)) is None:
-            lacks = "that folder has no" if os.path.isdir(expanduser(name)) else "it leads to no"
-            raise FileNotFoundError(f"{lacks} {_FILE_NAME}")
-        checksum = xxhash.xxh3_128_hexdigest(definition)
-        _, remembers = _counter(checksum, definition)
+        tokenizer = loading.result() if loading else _load(name)
     except Exception as error:  # the Hub client's errors have no common base
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         failure = (
@@ -197,5 +224,5 @@ def load_tokenizer(name: str, progress: Progress | None = None) -> Tokenizer | N
         )
         raise InputError(Message(failure, name=name, cause=cause)) from error
     if _BEFORE_1_0:
-        _say_once_that_it_is_slow(progress, remembers)
-    return Tokenizer(checksum, definition)
+        _say_once_that_it_is_slow(progress, tokenizer.remembers)
+    return tokenizer

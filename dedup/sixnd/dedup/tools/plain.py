@@ -12,12 +12,14 @@ from sixnd.dedup.output.names import CARD, REPORT
 from sixnd.dedup.output.report_text import report_text
 from sixnd.dedup.progress import Progress
 from sixnd.dedup.results.run import DedupResult, Documents
-from sixnd.dedup.run import Inputs, run_job
 from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.start import start_job
 from sixnd.shared.keywords import with_keywords
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    from sixnd.dedup.run import Inputs
 
 
 def _reopen(url: str, documents: Documents) -> Any:
@@ -40,7 +42,7 @@ def _plain_reports(result: DedupResult, front_matter: str) -> dict[str, str]:
 
 @taking_tables
 def deduplicate(
-    inputs: Inputs,
+    inputs: "Inputs",
     out: str | os.PathLike[str] | None = None,
     settings: DedupSettings | None = None,
     *,
@@ -55,4 +57,4 @@ def deduplicate(
     Any setting may be given as a keyword, such as `threshold=0.7`.
     """
     settings, progress = with_keywords(DedupSettings, settings, options), progress or Progress()
-    return with_tables(run_job(inputs, out, settings, progress, client, _plain_reports), out)
+    return with_tables(start_job(inputs, out, settings, progress, client, _plain_reports), out)

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from typing import Any, NoReturn
 
 # After a signal, the time that tasks get to end. Whatever a kill can leave, the next run mends.
@@ -58,8 +59,19 @@ def _tune() -> None:
     # Imports make a few hundred thousand objects that live to the end: collecting them frees none.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Looking for plugins reads the metadata of every package that is installed.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # A worker that comes back from native code should not wait 5 ms for its turn.
     sys.setswitchinterval(0.0005)
+
+
+def _leave(status: list[object]) -> None:
+    """End the process once the other exit handlers have run, and not take every module apart."""
+    with suppress(OSError, ValueError, AttributeError):  # Python will say what cannot be written
+        if status and isinstance(status[0], int):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status[0])
 
 
 def main() -> NoReturn:
@@ -67,11 +79,14 @@ def main() -> NoReturn:
     130 on Ctrl-C, 143 on SIGTERM."""
     ending = _Ending()
     _tune()
+    status: list[object] = []
+    atexit.register(_leave, status)
     try:
         from sixnd.pipelines.cli import app
 
         app.main(sys.argv[1:])
-    except BaseException:
+    except BaseException as error:
         if not ending.status:
+            status += [error.code] if isinstance(error, SystemExit) else []
             raise
     sys.exit(ending.status)  # native code may have turned the signal into any other error

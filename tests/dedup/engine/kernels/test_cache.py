@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from sixnd.dedup.engine.kernels import intrinsics
+from sixnd.dedup.engine.kernels import cache, intrinsics
 from sixnd.dedup.engine.kernels.ahead import Compilers
 from sixnd.dedup.engine.kernels.cache import name_of
 from sixnd.dedup.text import folding, minhash, split
@@ -29,6 +29,7 @@ def twice(value):
 @pytest.fixture
 def installed(tmp_path, monkeypatch):
     """Installs a version of a package, and gives its kernel's result and whether that compiled."""
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     (tmp_path / "upgraded").mkdir()
@@ -54,6 +55,22 @@ def test_an_upgrade_of_another_file(installed):
     assert installed(step=5) == (20, True)
     assert installed(step=5, sign="-") == (0, True)
     assert installed(home="moved") == (12, False)
+
+
+def test_a_damaged_file_is_made_again(installed, tmp_path):
+    installed()
+    [file] = (tmp_path / "cache/sixnd").iterdir()
+    file.write_bytes(file.read_bytes()[:-100])
+    assert [installed(), installed()] == [(12, True), (12, False)]
+
+
+def test_an_install_that_cannot_be_written_uses_the_users_folder(installed, tmp_path, monkeypatch):
+    installed(step=2)  # reads the compiler's source
+    monkeypatch.delenv("NUMBA_CACHE_DIR")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(cache, "__file__", "/dev/null/cache.py")
+    assert [installed(), installed()] == [(12, True), (12, False)]
+    assert len([*tmp_path.glob("home/sixnd/twice-*")]) == 1
 
 
 @pytest.mark.parametrize(

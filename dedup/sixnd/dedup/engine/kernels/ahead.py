@@ -14,7 +14,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
 
 from sixnd.dedup.engine.kernels import cache
 from sixnd.dedup.engine.machine import has_interpreter
@@ -43,48 +42,56 @@ class Compilers:
         self._changing = threading.Lock()
 
     def __enter__(self) -> None:
+        if cache.is_empty():  # setting Numba up takes longer than a run takes to need a kernel
+            self._start()
         _open.append(self)
 
     def __exit__(self, *_: object) -> None:
         _open.remove(self)
         with self._changing:
             self._modules = []
-        if self._child and self._child.poll() is None:
-            with suppress(OSError):  # it has just ended
-                os.killpg(self._child.pid, signal.SIGKILL)
-            self._child.wait()
+        if self._child:
+            with suppress(OSError), self._child:  # which waits for it
+                if self._child.poll() is None:
+                    os.killpg(self._child.pid, signal.SIGKILL)
 
-    def will_compile(self, function: Callable[..., Any]) -> bool:
+    def _start(self) -> None:
+        if self._child or not (self._modules and cache.writable_folder()):
+            return
+        given = json.dumps([[*map(str, sys.path)], os.getpid(), self._count])
+        with suppress(OSError):
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-c", _PROGRAM, given],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                start_new_session=True,  # Ctrl-C is for the parent
+            )
+
+    def will_compile(self, module: str) -> bool:
         if announce := self._announce:
             self._announce = None
             announce()
-        with self._changing, suppress(OSError):
-            if function.__module__ not in self._modules:
+        with self._changing:
+            if module not in self._modules:
                 return False
-            if not self._child and cache.writable_folder(function):
-                del self._modules[: self._modules.index(function.__module__)]
-                given = [[*map(str, sys.path)], os.getpid(), self._modules, self._count]
-                self._child = subprocess.Popen(
-                    [sys.executable, "-P", "-c", _PROGRAM, json.dumps(given)],
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-                    start_new_session=True,  # Ctrl-C is for the parent
-                )
+            self._start()
+            if self._child and (orders := self._child.stdin) and not orders.closed:
+                del self._modules[: self._modules.index(module)]
+                with suppress(OSError), orders:
+                    orders.write(" ".join(self._modules).encode() + b"\n")
         return self._child is not None and self._child.poll() is None
 
 
-def awaited(
-    function: Callable[..., Any], cached: Callable[[], cache.Code | None]
-) -> cache.Code | None:
+def awaited(module: str, name: str) -> cache.Code | None:
     """The code of a kernel that was not in the cache, if another process makes it."""
     for compilers in _open.copy():
-        while compilers.will_compile(function):
-            if code := cached():
+        while compilers.will_compile(module):
+            if code := cache.read(name):
                 return code
             time.sleep(_POLL_SECONDS)
-    return cached()
+    return cache.read(name)
 
 
 def _end_with(parent: int) -> None:
@@ -100,11 +107,11 @@ def _fill_cache(module: str) -> None:
     for kernel in list(vars(import_module(module)).values()):
         if getattr(kernel, "__module__", "") == module and hasattr(kernel, "compile"):
             name = cache.name_of(kernel)
-            if not cache.read(kernel.function, name):
+            if not cache.read(name):
                 kernel.compile(name)
 
 
-def serve(parent: int, modules: Sequence[str], count: int) -> None:
+def serve(parent: int, count: int) -> None:
     """Set Numba up once, and fork. Each process takes the next module's number from one pipe."""
     _end_with(parent)
     gc.disable()
@@ -112,6 +119,7 @@ def serve(parent: int, modules: Sequence[str], count: int) -> None:
     from sixnd.dedup.engine.kernels import compiler
 
     compiler.take_over_process()
+    modules = input().split()
     import_module(modules[0])
     queue, end = os.pipe()
     os.write(end, bytes(range(len(modules))))

@@ -6,7 +6,7 @@ or a constant that an upgrade has changed elsewhere. It also cannot be read with
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -84,16 +84,21 @@ def name_of(kernel: Any) -> str:
     return f"{kernel.__name__}-{state.hexdigest()}"
 
 
-def _folders(function: Callable[..., Any]) -> list[Path]:
+def _folders() -> list[Path]:
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "sixnd")]
     own = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "sixnd")
-    beside = Path(function.__code__.co_filename).with_name("__pycache__")
-    return [folder for folder in (beside, own) if folder.is_absolute()]
+    return [Path(__file__).with_name("__pycache__"), *[own] * own.is_absolute()]
 
 
-def writable_folder(function: Callable[..., Any]) -> Path | None:
-    for folder in _folders(function):
+def is_empty() -> bool:
+    with suppress(OSError):
+        return not any(any(folder.glob("*.kernel")) for folder in _folders())
+    return True
+
+
+def writable_folder() -> Path | None:
+    for folder in _folders():
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
             if os.access(folder, os.W_OK):
@@ -101,9 +106,9 @@ def writable_folder(function: Callable[..., Any]) -> Path | None:
     return None
 
 
-def read(function: Callable[..., Any], name: str) -> Code | None:
+def read(name: str) -> Code | None:
     """None unless the file is there and whole."""
-    for folder in _folders(function):
+    for folder in _folders():
         with suppress(OSError):
             checksum, _, content = (folder / f"{name}.kernel").read_bytes().partition(b"\n")
             if checksum.decode("latin-1") == xxhash.xxh3_128_hexdigest(content):
@@ -112,9 +117,9 @@ def read(function: Callable[..., Any], name: str) -> Code | None:
     return None
 
 
-def write(function: Callable[..., Any], name: str, code: Code) -> None:
+def write(name: str, code: Code) -> None:
     """Keep the code, if there is anywhere to put it."""
-    if folder := writable_folder(function):
+    if folder := writable_folder():
         content = code.result.encode() + b"\n" + code.object_file
         draft = folder / os.urandom(8).hex()
         with suppress(OSError):

@@ -70,13 +70,12 @@ class Kernel:
         from sixnd.dedup.engine.kernels import compiler
 
         code = compiler.machine_code(self.function, self.recipe, name)
-        cache.write(self.function, name, code)
+        cache.write(name, code)
         return code
 
     def _load(self) -> Callable[..., Any]:
         name = cache.name_of(self)
-        cached = partial(cache.read, self.function, name)
-        code = cached() or ahead.awaited(self.function, cached) or self.compile(name)
+        code = cache.read(name) or ahead.awaited(self.__module__, name) or self.compile(name)
         self._kinds: list[Kind] = [kind for each in self.recipe for kind in each.kinds]
         self._result = code.result
         passed = (kind.passed for kind in self._kinds)

@@ -18,7 +18,8 @@ class Kind(NamedTuple):
     @property
     def passed(self) -> Any:
         """How it reaches machine code: an array as its Python object."""
-        return ctypes.py_object if self.dimensions else np.ctypeslib.as_ctypes_type(self.dtype)
+        scalar = {"float64": "double"}.get(self.dtype.name, self.dtype.name)
+        return ctypes.py_object if self.dimensions else getattr(ctypes, f"c_{scalar}")
 
 
 class Bundle(NamedTuple):
