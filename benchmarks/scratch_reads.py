@@ -32,7 +32,7 @@ from sixnd.dedup.engine.task import Call
 PLAN = Plan(2**19)
 CHAIN_ROWS, CHAIN_WORDS = 50, 20
 JOINING = "contract_range", "join_pieces", "relay_packs"
-POOLS = []  # a pool must outlive its buffers
+POOLS: list[pa.MemoryPool] = []  # a pool must outlive its buffers
 
 
 @dataclass

@@ -257,6 +257,18 @@ def test_twins_are_found_in_a_crowd_of_rows_that_are_all_kept(tmp_path, shape):
         assert roomy.findings.spared.documents >= 7
 
 
+@pytest.mark.parametrize("keep", ["first", "longest"])
+def test_a_pack_in_a_mapped_file_names_the_best_row_that_spares(keep):
+    """Questions of shared phrases, so that a row is in several lists and alike to only some."""
+    chance, template = random.Random(0), prose(60, "template")
+    asked = [" ".join(prose(5, chance.randrange(6)) for _ in range(3)) for _ in range(50)]
+    rows = [example(f"{template} {question}", "yes") for question in asked]
+    rows += [example(f"{template} {question} please", "yes") for question in asked[::10]]
+    removed, spared = check(rows, block_bytes=2**14, keep=keep)
+    assert len(removed) >= 5
+    assert len(spared) > 20
+
+
 def test_leaks_are_found_in_a_crowd(tmp_path):
     rows = [*crowd("template")[:120], *(example("Go on", prose(9, n)) for n in range(30))]
     saved(tmp_path / "in", rows)

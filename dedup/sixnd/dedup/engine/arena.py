@@ -15,6 +15,7 @@ from sixnd.dedup.engine.kernels.arrays import Array, pooled
 from sixnd.dedup.engine.task import Task
 
 _WATCH_SECONDS = 0.002
+_REQUEST_BYTES = 2**17  # Linux cuts short a request to read ahead that is over the disk's setting
 
 
 def _mapped_bytes() -> int:
@@ -69,6 +70,17 @@ class Arena:
             pa.default_memory_pool().release_unused()
             self._watcher.start()
         return np.frombuffer(pages, dtype)
+
+    def fetch(self, values: Array, starts: Array, stops: Array) -> None:
+        """Start to read these rising stretches of a mapped vector. If the system has dropped their
+        pages, a kernel would otherwise wait for the disk at each one."""
+        if isinstance(pages := getattr(values.base, "obj", None), mmap.mmap):
+            firsts = starts * values.itemsize // mmap.PAGESIZE * mmap.PAGESIZE
+            ends = stops * values.itemsize
+            gaps = np.flatnonzero(firsts[1:] > ends[:-1])
+            for first, end in zip(firsts[[0, *gaps + 1]], ends[[*gaps, -1]], strict=True):
+                for at in range(first, end, _REQUEST_BYTES):
+                    pages.madvise(mmap.MADV_WILLNEED, at, min(end - at, _REQUEST_BYTES))
 
     def _watch(self) -> None:
         """Unmap pages as they pile up. The file keeps their content, so kernels never notice."""

@@ -150,7 +150,7 @@ def fill_buckets(
     uncounted = (kinds == ALIKE) & (sizes > terms.bucket_limit)
     return {
         "memberships": int(sizes.sum()),  # at most
-        "large": bool((kinds & (LARGE | CAPPED)).any()),
+        "large": int(np.count_nonzero(kinds & (LARGE | CAPPED))),
         "narrow": int(sizes[narrowed].sum()),
         "uncounted": bool(uncounted.any()),
     }

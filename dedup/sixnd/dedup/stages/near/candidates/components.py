@@ -6,7 +6,7 @@ only at their buckets' leaders. `rounds.py` joins the pieces.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from sixnd.dedup.engine.scheduler import files
 from sixnd.dedup.engine.shuffle import joined, load, save, vectors
 from sixnd.dedup.engine.task import Facts, Stored, Task
 from sixnd.dedup.stages.context import Context
-from sixnd.dedup.stages.near.candidates.memberships import PASSIVE, Memberships
+from sixnd.dedup.stages.near.candidates.memberships import LARGE, PASSIVE, Memberships
 from sixnd.dedup.stages.near.candidates.rounds import (
     Pack,
     Round,
@@ -58,19 +58,21 @@ class Packing:
 def contract_range(
     task: Task, item: tuple[Memberships, Sequence[Stored]], round_: Round, plan: Plan
 ) -> Facts:
-    """Send on a range's pieces, and leave its `candidates`. A bucket is counted with its leader, or
-    with every member if the leader may be in another pack."""
+    """Send on a range's pieces, and leave its `candidates`. A bucket is counted with its leader,
+    unless it is large: the leader may then be in another pack."""
     memberships, counts = item
     row_range = memberships.row_range
     [shingles] = joined([load(task, file) for file in counts], "shingles")
-    joins, held, led = np.zeros((3, len(shingles)), np.int32)
+    joins, held, led, crowded = np.zeros((4, len(shingles)), np.int32)
     pieces, exits = np.arange(len(shingles)), []
     with arena(task, plan.candidate_bytes) as arrays:
         for batch in memberships.read(task, plan.block_bytes):
             positions, leaders, kinds = vectors(batch, "position", "leader", "kind")
             rows, active = positions - row_range.start, kinds != PASSIVE
             held += np.bincount(rows, minlength=len(held))
-            led += np.bincount(rows[(positions == leaders) | (kinds & PASSIVE > 0)], None, len(led))
+            large = kinds & LARGE > 0
+            led += np.bincount(rows[(positions == leaders) & ~large], minlength=len(led))
+            crowded += np.bincount(rows[large], minlength=len(crowded))
             rows, encoded = rows[active], from_numpy(leaders[active]).dictionary_encode()
             nodes, members = arrays.empty(2 * len(encoded.dictionary), np.int64).reshape(2, -1)
             places = to_numpy(encoded.indices)
@@ -82,18 +84,25 @@ def contract_range(
         rows = np.flatnonzero(joins).astype(np.int32)
         columns = {"row": rows, "piece": pieces[rows].astype(np.int32), "memberships": held[rows]}
         save(task, "candidates", columns)
-        totals = totals_of(pieces, [joins, shingles * joins, held * joins, led * joins], len(joins))
+        amounts = [each[rows] for each in (joins, shingles, held, led, crowded)]
+        totals = totals_of(pieces[rows], amounts, len(pieces))
         return send_pieces(task, row_range.number, exits, totals, round_, plan)
 
 
 def pack(
-    context: Context, memberships: Sequence[Memberships], counts: Sequence[Stored], most: int
+    context: Context,
+    memberships: Sequence[Memberships],
+    counts: Sequence[Stored],
+    most: int,
+    large: int,
 ) -> Packing:
-    """There are at `most` so many memberships, and none makes more than one link or claim."""
+    """The corpus has at `most` so many memberships, of which none makes more than one link or
+    claim, and so many `large` buckets."""
     engine, plan = context.engine, context.plan
     items = [(each, each.row_range.pick(counts)) for each in memberships]
     first = Round(0, parts_for(most, plan))
     sent = engine.run("candidates: contract", contract_range, items, first, plan)
     packs, answers = join_in_rounds(engine, sent, first, plan)
+    packs = [replace(each, buckets=each.buckets + min(each.crowded, large)) for each in packs]
     places = map(Places, files(sent, "candidates"), answers)
     return Packing(tuple(sorted(packs, key=lambda each: each.number)), tuple(places))

@@ -30,7 +30,7 @@ from sixnd.dedup.stages.near.sketch import partition_of
 # What the verifier keeps of a candidate and of a membership, roughly.
 _CANDIDATE_BYTES, _MEMBERSHIP_BYTES = 96, 24
 _MESSAGE_BYTES = 200  # of a link or a claim, in the task that joins it
-_AMOUNTS = "candidates", "shingles", "memberships", "buckets"
+_AMOUNTS = "candidates", "shingles", "memberships", "buckets", "crowded"
 _GOLDEN = 0x9E3779B97F4A7C15
 
 Exits = tuple[Array, Array]  # nodes, and their pieces
@@ -45,6 +45,7 @@ class Pack:
     shingles: int
     memberships: int
     buckets: int
+    crowded: int  # its memberships of large buckets
 
     @property
     def size_bytes(self) -> int:

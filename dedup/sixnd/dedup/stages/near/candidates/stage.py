@@ -101,12 +101,12 @@ def find_candidates(
         prefixes = buckets(*prefix_keys(context, scanned, memberships, counts, terms))
         memberships = list(map(Memberships, ranges, bands, by_range(prefixes)))
         done += prefixes
-    most = sum(each.facts["memberships"] for each in done)
-    packing = pack(context, memberships, counts, most)
+    most, large = (sum(each.facts[name] for each in done) for name in ("memberships", "large"))
+    packing = pack(context, memberships, counts, most, large)
     giants = [each for each in packing.packs if worth_splitting(each, plan)]
     if giants and terms.by_rule:
         memberships = split_giants(context, scanned, memberships, packing, giants, terms)
-        packing = pack(context, memberships, counts, most)
+        packing = pack(context, memberships, counts, most, large)
 
     their_ranks = [row_range.pick(ranks) for row_range in ranges]
     items = list(zip(memberships, packing.places, their_ranks, strict=True))

@@ -136,6 +136,27 @@ def note_prompts(sets: Array, texts: Array) -> None:
 
 
 @helper
+def _ask_apart(ours: Array, theirs: Array) -> bool:
+    """Whether two rows of `texts` are examples whose prompts alone show that they are no twins."""
+    words, other_words = ours[ASKED_WORDS], theirs[ASKED_WORDS]
+    may_ask_alike = may_be_added(words, ours[ASKED_PARITY], other_words, theirs[ASKED_PARITY])
+    return not (may_ask_alike or min(words, other_words) == NONE)
+
+
+@helper
+def _put_best_first(chosen: Array, first: int, stop: int, texts: Array, lists: Array) -> None:
+    """Bring to the front the list with the best-ranked row. If that row is alike, no other's set
+    is looked at, and such rows are few enough to stay in memory."""
+    best_rank = NONE
+    for index in range(first, stop):
+        at = max(chosen[index], ~chosen[index])
+        if min(lists[at + COUNT], lists[at + ROOM]):
+            rank = texts[lists[at + HEADER], RANK]
+            if best_rank == NONE or rank < best_rank:
+                chosen[first], chosen[index], best_rank = chosen[index], chosen[first], rank
+
+
+@helper
 def _compare(
     sets: Array,
     ours: Array,
@@ -149,10 +170,6 @@ def _compare(
     if that holds our set, or else 0. The similarity is -1 if they are plainly unlike, or if a
     clause applies and there is no need `to_spare`."""
     clause, one, other = NO_CLAUSE, _evidence(ours), _evidence(theirs)
-    words, other_words = ours[ASKED_WORDS], theirs[ASKED_WORDS]
-    may_ask_alike = may_be_added(words, ours[ASKED_PARITY], other_words, theirs[ASKED_PARITY])
-    if not (may_ask_alike or to_spare or min(words, other_words) == NONE):
-        return clause, -1.0, mask
     if careful:
         clause = plain_clause(sets, one, other)
         if clause == NO_CLAUSE and are_examples(sets, one, other):
@@ -212,7 +229,14 @@ def apply_rule(
             searched, count, verdict[BOUNDED] = _lists_to_meet(
                 one, by_rule, texts, memberships, kinds, lists, chosen
             )
-        for index in range(count):
+        # The search for a twin comes first, and puts off the rows that could only spare this one.
+        first_to_spare = searched
+        for step in range(searched + count):
+            seeking, index = step < searched, step if step < searched else step - searched
+            if step == searched:
+                _put_best_first(chosen, first_to_spare, count, texts, lists)
+            if not seeking and index < first_to_spare:
+                continue
             at = max(chosen[index], ~chosen[index])
             listed = min(lists[at + COUNT], lists[at + ROOM])
             # Among articles in one frame each pair is costly, and twins share rare shingles.
@@ -221,11 +245,14 @@ def apply_rule(
             for slot in range(listed):
                 other = int(lists[np.uint64(at + HEADER + slot)])
                 row = texts[np.uint64(other)]
-                if row[RANK] >= (best_rank if index < searched else alike_rank):
+                if row[RANK] >= (best_rank if seeking else alike_rank):
                     break
                 if slot > enough and texts[lists[at + HEADER], SEEN_BY] == 2 * one + 1:
                     break
                 if row[SEEN_BY] >> 1 == one:
+                    continue
+                if seeking and _ask_apart(ours, row):
+                    first_to_spare = 0
                     continue
                 row[SEEN_BY] = 2 * one
                 if transitive and _head(texts, other) == _head(texts, one):
@@ -243,7 +270,7 @@ def apply_rule(
                 elif transitive:
                     _merge(texts, one, other)
                 # Whether rows are crowded depends on rows that come later, and the answer must not.
-                elif index < searched and (
+                elif seeking and (
                     chosen[index] >= 0 or share_a_band(one, other, texts, memberships, kinds)
                 ):
                     ours[TWIN], scores[one], best_rank, alike_rank = other, score, row[RANK], NONE

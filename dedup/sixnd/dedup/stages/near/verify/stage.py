@@ -1,7 +1,8 @@
 """Applies the rule to each pack of candidates."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -117,10 +118,25 @@ def _turns(texts: Array, arrays: Arena) -> Array:
     return turns
 
 
-def _in_turns(task: Task, step: Callable[..., int], turns: Array, *arguments: object) -> None:
-    while len(turns):
-        task.check()
-        turns = turns[step(turns, *arguments) :]
+def _read_ahead(
+    turns: Array, texts: Array, sets: Array, arrays: Arena, plan: Plan
+) -> Iterator[Array]:
+    """Some of the turns at a time, while the sets of the next are on their way from the disk."""
+    step = plan.view_bytes * len(turns) // sets.nbytes + 1
+    for at in range(0, len(turns), step):
+        if len(coming := np.sort(turns[at + step :][:step])):
+            after = np.minimum(coming + 1, len(texts) - 1)
+            arrays.fetch(sets, texts[coming, START], texts[after, START])
+        yield turns[at : at + step]
+
+
+def _in_turns(
+    task: Task, step: Callable[..., int], all_turns: Iterable[Array], *rest: object
+) -> None:
+    for turns in all_turns:
+        while len(turns):
+            task.check()
+            turns = turns[step(turns, *rest) :]
 
 
 def verify_pack(
@@ -143,9 +159,10 @@ def verify_pack(
         care = Care.of(terms.ngram, terms.threshold, 2 * most_room)
         settled = care, numbering.reference_rows, terms.careful, terms.transitive, sets
         changed = texts, room, np.empty(2 * most, np.int64), scores, verdicts
-        _in_turns(task, rule.apply_rule, turns, *settled, memberships, kinds, *changed)
+        ahead = partial(_read_ahead, turns, texts, sets, arrays, plan) if giant else lambda: [turns]
+        _in_turns(task, rule.apply_rule, ahead(), *settled, memberships, kinds, *changed)
         if terms.transitive:
-            _in_turns(task, rule.score_against_heads, turns, care, sets, texts, scores)
+            _in_turns(task, rule.score_against_heads, ahead(), care, sets, texts, scores)
 
         bounded_rows = 0
         for some in _stretches(len(texts)):
