@@ -1,6 +1,9 @@
 """Two texts have the same digest exactly if they have the same marks."""
 
+import random
+
 import pytest
+import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -46,3 +49,11 @@ def test_digests_part_texts_as_their_marks_do(texts):
     texts += ["12", "1 2", "21", "no", "not", "- no", "no -"]
     marks, found = [tuple(careful.marks_of(text)) for text in texts], digests(texts)
     assert len({*marks}) == len({*found}) == len({*zip(marks, found, strict=True)})
+
+
+def test_marks_are_found_among_plain_words_at_every_alignment():
+    chance, fill = random.Random(0), ["then", "fan", "né", "слово", "中文", " ", " ", ", ", "\n"]
+    pieces = [*PIECES, "No", "ｎ", "o", "ŉ", "TRUE", "ﬅ", "“", "a-b", "don't", *4 * fill]
+    texts = ["".join(chance.choices(pieces, k=size % 60)) for size in range(3000)]
+    spaced = [" ".join(careful.marks_of(text)) for text in texts]
+    assert digests(texts) == digests([regex.sub(r"\bt\b", "don't", each) for each in spaced])

@@ -2,6 +2,7 @@
 
 import sys
 import unicodedata
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -64,6 +65,14 @@ def test_every_character_that_folding_changes_or_moves(unit):
     ]
     texts = [f"a{c}b 中{c}\u0301x" for c in characters]
     assert_one_hash_for_each_shingle(["".join(characters), *texts], 1, unit)
+
+
+@pytest.mark.parametrize("letter", ["ب", "é", "ก", "a"])
+def test_marks_in_every_order_across_the_edge_of_a_vector(letter):
+    marks = "\u064e\u0651\u0301\u0323\u0e38\u0344\u0e31"
+    runs = ["".join(run) for size in range(1, 5) for run in product(marks, repeat=size)]
+    texts = [f"{' ' * (54 + n % 11)}{letter}{run}{letter}" for n, run in enumerate(runs)]
+    assert_one_hash_for_each_shingle(texts, 1, "words")
 
 
 @pytest.mark.parametrize("unit", ["words", "symbols"])

@@ -25,6 +25,8 @@ MARK = 4  # starts with a mark, or with something that canonical ordering may mo
 JOINS = 8  # starts with a mark, which belongs to the letter before it
 ONLY_MARKS = 16
 KNOWN = 32  # the row is filled; one that does not fit stands for nothing until it is decomposed
+HEEDS_MARKS = 64  # a MARK that follows may join it, or belong before its last
+ONE_CLASS = 128  # is one mark, which canonical ordering may move
 
 BYTES_PER_BYTE = 3  # no row is longer than this for each byte of the code point's UTF-8
 WIDE_SYMBOL = 0xF8  # no byte of UTF-8 is as great
@@ -67,7 +69,8 @@ def _row(character: str, symbols: bool) -> bytes:
         return bytes(LENGTH) + bytes([0, KNOWN, 0, 0])
     first_class, last_class = map(unicodedata.combining, (decomposed[0], decomposed[-1]))
     flags = KNOWN | FITS | ALONE * alone | MARK * bool(joins or first_class) | JOINS * joins
-    flags |= ONLY_MARKS * (set(kinds) == {"mark"})
+    flags |= ONLY_MARKS * (set(kinds) == {"mark"}) | HEEDS_MARKS * bool(alone or last_class)
+    flags |= ONE_CLASS * bool(kinds == ["mark"] and first_class)
     return folded.ljust(LENGTH, b"\0") + bytes([len(folded), flags, first_class, last_class])
 
 

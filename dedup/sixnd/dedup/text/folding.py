@@ -7,12 +7,16 @@ import numpy as np
 
 from sixnd.dedup.engine.kernels.arrays import Array
 from sixnd.dedup.engine.kernels.intrinsics import (
-    ASCII_LANES,
+    at_least_of_64,
     copy_16_bytes,
+    copy_64_bytes,
+    copy_from_address,
     eight_bytes,
     fold_ascii,
     leading_zeros,
+    likely,
     put_eight_bytes,
+    trailing_zeros,
 )
 from sixnd.dedup.engine.kernels.jit import helper, subroutine
 from sixnd.dedup.text.alphabet import (
@@ -20,10 +24,12 @@ from sixnd.dedup.text.alphabet import (
     FIRST_CLASS,
     FITS,
     FLAGS,
+    HEEDS_MARKS,
     JOINS,
     LAST_CLASS,
     LENGTH,
     MARK,
+    ONE_CLASS,
     ONLY_MARKS,
     ROW_BYTES,
 )
@@ -37,6 +43,8 @@ _COMPOSED = -3  # a character has no row, or marks are out of order
 
 _HIGH_BITS = np.uint64(0x8080808080808080)
 _NO_CLASS = 256
+_ONE = np.uint64(1)
+_HEEDED = (HEEDS_MARKS // MARK).bit_length() - 1  # shifts the one flag onto the other
 
 
 @helper
@@ -50,40 +58,69 @@ def decode(ahead: np.uint64) -> tuple[int, int]:
     return point >> (24 - 6 * size), size
 
 
+@helper
+def decode_wide(text: Array, at: int) -> tuple[int, int]:
+    """The same for a character outside ASCII, whose size seldom changes within a text."""
+    point = int(np.int64(text[np.uint64(at)])) << 6 ^ text[np.uint64(at + 1)]
+    if likely(point < 0xE0 << 6):
+        return point ^ 0x3080, 2
+    if likely(point < 0xF0 << 6):
+        return point << 6 ^ text[np.uint64(at + 2)] ^ 0xE2080, 3
+    return decode(eight_bytes(text, at))
+
+
 @subroutine
 def _by_rows(text: Array, size: int, table: Array, symbols: bool, folded: Array) -> int:
-    """Write the folded text and return its length, if each character's row suffices."""
-    put_eight_bytes(text, size, 0)  # no stale bytes may follow the text
-    read = length = flags = last_class = 0
-    while read < size:
-        ahead = eight_bytes(text, read)
-        if not ahead & _HIGH_BITS:
-            count = fold_ascii(text, read, folded, length, symbols)
-            # A fixed stride lets the processor run ahead; a computed one would make it wait.
-            while count == ASCII_LANES and read + ASCII_LANES < size:
-                read, length = read + ASCII_LANES, length + ASCII_LANES
-                count = fold_ascii(text, read, folded, length, symbols)
-            count = min(count, size - read)
-            read, length, flags, last_class = read + count, length + count, 0, 0
-            continue
-        point, count = decode(ahead)
-        row = point * ROW_BYTES
-        before, flags = flags, np.int64(table[np.uint64(row + FLAGS)])  # type: ignore[assignment]
-        closes = False
-        if flags & (FITS | MARK) != FITS:
-            if not flags & FITS or 0 < table[row + FIRST_CLASS] < last_class:
+    """Write the folded text and return its length, if each character's row suffices.
+
+    ASCII is folded where it lies. A vector then finds the other characters among 64 bytes, and
+    another moves what lies before each, so that no branch depends on where words end.
+    """
+    for index in range(size, size + 64):
+        text[np.uint64(index)] = 0
+    for base in range(0, size, 64):
+        fold_ascii(text, base, symbols)
+    read = shift = flags = row = 0  # the byte at `read` goes to `read + shift`
+    marked = floor = 0  # the mark that ends at `marked` follows one of the class `floor`
+    for base in range(0, size, 64):
+        leads = at_least_of_64(text, base, 0xC0)
+        while leads:
+            at, leads = base + trailing_zeros(leads), leads & leads - _ONE
+            copy_64_bytes(text, read, folded, read + shift)
+            point, count = decode_wide(text, at)
+            last_row, row, follows, read = row, point * ROW_BYTES, at == read, at + count
+            before, flags = flags, int(np.int64(table[np.uint64(row + FLAGS)]))
+            start = at + shift
+            shift += table[np.uint64(row + LENGTH)] - count
+            if likely((flags ^ FITS) & (before >> _HEEDED & MARK | FITS) == 0):
+                copy_16_bytes(table, row, folded, start)
+                continue
+            if not flags & FITS:
                 return _COMPOSED if flags else UNKNOWN
-            if flags & JOINS and before & ALONE:
-                length -= 1
-                closes = flags & ONLY_MARKS != 0
-        copy_16_bytes(table, row, folded, length)
-        read += count
-        length += table[np.uint64(row + LENGTH)]
-        last_class = table[np.uint64(row + LAST_CLASS)]
-        if closes:
-            folded[length] = 0
-            length, flags = length + 1, flags | ALONE
-    return length
+            first_class, last_class = table[row + FIRST_CLASS], table[last_row + LAST_CLASS]
+            lowest, marked, floor = floor * (marked == at), read, last_class * follows
+            if 0 < first_class < floor:  # as people type Arabic's shadda and its vowel
+                if before & flags & ONE_CLASS == 0 or before & ALONE or first_class < lowest:
+                    return _COMPOSED
+                start -= table[last_row + LENGTH]
+                copy_16_bytes(table, row, folded, start)
+                start, row, flags, floor = (
+                    start + table[row + LENGTH],
+                    last_row,
+                    before,
+                    first_class,
+                )
+            joins = follows and flags & JOINS != 0 and before & ALONE != 0
+            copy_16_bytes(table, row, folded, start - joins)
+            if joins and flags & ONLY_MARKS:  # they go inside the letter's zeros
+                folded[read + shift - 1] = 0
+                flags |= ALONE | HEEDS_MARKS
+            else:
+                shift -= joins
+        copy_64_bytes(text, read, folded, read + shift)
+        if read < base + 64:
+            read, flags = base + 64, 0
+    return size + shift
 
 
 @subroutine
@@ -145,8 +182,9 @@ def _order_marks(text: Array, size: int, table: Array, target: Array) -> None:
 
 @helper
 def fold(
-    text: Array,
+    address: int,
     size: int,
+    text: Array,
     table: Array,
     places: Array,
     spellings: Array,
@@ -155,14 +193,16 @@ def fold(
 ) -> int:
     """Write the folded text and return its length, or else UNKNOWN or TOO_LONG.
 
-    `folded` has BYTES_PER_BYTE bytes for each of `text`, which may be left in NFKD: in that form
-    every character's row fits, and the marks are in order.
+    `text` is scratch, and `folded` has BYTES_PER_BYTE bytes for each of it. A text that rows cannot
+    fold is first put in NFKD: in that form every character's row fits, and the marks are in order.
     """
-    while True:
-        length = _by_rows(text, size, table, symbols, folded)
-        if length != _COMPOSED:
-            return length
-        size = _decompose(text, size, table, places, spellings, folded)
-        if size < 0:
-            return size
-        _order_marks(folded, size, table, text)
+    copy_from_address(address, size, text)
+    length = _by_rows(text, size, table, symbols, folded)
+    if length != _COMPOSED:
+        return length
+    copy_from_address(address, size, text)
+    size = _decompose(text, size, table, places, spellings, folded)
+    if size < 0:
+        return size
+    _order_marks(folded, size, table, text)
+    return _by_rows(text, size, table, symbols, folded)

@@ -5,7 +5,6 @@ import numpy as np
 from sixnd.dedup.engine.kernels.arrays import Array, pooled
 from sixnd.dedup.engine.kernels.intrinsics import (
     at_least_of_64,
-    copy_from_address,
     count_ones,
     eight_bytes,
     length_within_16,
@@ -148,8 +147,8 @@ def _split(
     """
     for row in range(len(sizes)):
         end, units, words = totals[row, 0], 0, 0
-        copy_from_address(addresses[row], sizes[row], text)
-        length = fold(text, sizes[row], table, places, spellings, unit != _WORDS, folded)
+        address, size = addresses[row], sizes[row]
+        length = fold(address, size, text, table, places, spellings, unit != _WORDS, folded)
         if length < 0:
             return row, length
         for index in range(length, length + _READ_AHEAD):

@@ -15,6 +15,7 @@ import pyarrow as pa
 from sixnd.dedup.engine.kernels.arrays import Array, pooled
 from sixnd.dedup.engine.kernels.intrinsics import (
     at_least_of_64,
+    between_of_64,
     copy_16_bytes,
     copy_from_address,
     eight_bytes,
@@ -67,14 +68,9 @@ ROUND = bundle(
 
 
 @helper
-def _between(text: Array, index: int, least: int, most: int) -> np.uint64:
-    return np.uint64(at_least_of_64(text, index, least) & ~at_least_of_64(text, index, most + 1))
-
-
-@helper
 def _letters(text: Array, index: int) -> np.uint64:
     """A bit for each of the next 64 bytes that is a letter or a digit, or is not ASCII."""
-    return np.uint64(letters_of_64(text, index) | _between(text, index, 0x41, 0x5A))
+    return np.uint64(letters_of_64(text, index) | between_of_64(text, index, 0x41, 0x5A))
 
 
 @helper
@@ -94,7 +90,8 @@ def _slot(check: np.uint64) -> np.uint64:
 def _cuts(text: Array, base: int, lines: bool) -> np.uint64:
     """A bit for each of the next 64 bytes that starts a fragment if it is an opener."""
     visible, wide = at_least_of_64(text, base - 1, 0x21), at_least_of_64(text, base - 1, 0x80)
-    blank = _between(text, base, 0x20, 0x20) | _between(text, base, 0x0A, 0x0A * lines)
+    feed = 0x0A if lines else 0x20
+    blank = between_of_64(text, base, 0x20, 0x20) | between_of_64(text, base, feed, feed)
     cuts = blank & visible | _letters(text, base - 1) & ~wide & ~_letters(text, base)
     doubtful = cuts & wide
     while doubtful:

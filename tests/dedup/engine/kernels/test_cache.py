@@ -76,7 +76,7 @@ def test_an_install_that_cannot_be_written_uses_the_users_folder(installed, tmp_
 @pytest.mark.parametrize(
     ("module", "name", "value"),
     [
-        (intrinsics, "ASCII_LANES", 16),
+        (intrinsics, "I8", intrinsics.I32),
         (intrinsics, "_letters", intrinsics._not_ascii),
         (folding, "ROW_BYTES", 32),
         (split, "FIRST_BYTES", split.FIRST_BYTES[::-1]),

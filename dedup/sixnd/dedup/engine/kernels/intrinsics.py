@@ -11,7 +11,6 @@ from llvmlite import ir
 from sixnd.dedup.engine.kernels.jit import operation
 
 I1, I8, I32, I64, I128 = map(ir.IntType, (1, 8, 32, 64, 128))
-ASCII_LANES = 32
 MINHASH_LANES = 32
 SLOT_LANES = 4
 
@@ -140,6 +139,11 @@ def copy_16_bytes(builder: Any, source: Any, start: Any, target: Any, index: Any
 
 
 @operation("void")
+def copy_64_bytes(builder: Any, source: Any, start: Any, target: Any, index: Any) -> None:
+    _store(builder, _load(builder, source, start, ir.VectorType(I8, 64)), target, index)
+
+
+@operation("void")
 def copy_from_address(builder: Any, address: Any, size: Any, target: Any) -> None:
     if target._context.enable_boundscheck:
         _check(builder, target, I64(0), size)
@@ -169,6 +173,15 @@ def at_least_of_64(builder: Any, array: Any, index: Any, least: Any) -> Any:
 
 
 @operation("uint64")
+def between_of_64(builder: Any, array: Any, index: Any, least: Any, most: Any) -> Any:
+    """The same where the byte is from `least` to `most`."""
+    chunk = _load(builder, array, index, ir.VectorType(I8, 64))
+    low, high = (_repeated(builder, builder.trunc(each, I8), 64) for each in (least, most))
+    within = builder.icmp_unsigned("<=", builder.sub(chunk, low), builder.sub(high, low))
+    return _as_mask(builder, within)
+
+
+@operation("uint64")
 def letters_of_64(builder: Any, array: Any, index: Any) -> Any:
     """A bit for each of the next 64 bytes, set where it is in [a-z0-9] or is not ASCII."""
     return _as_mask(builder, _letters(builder, _load(builder, array, index, ir.VectorType(I8, 64))))
@@ -179,21 +192,20 @@ def letters_of_16(builder: Any, array: Any, index: Any) -> Any:
     return _as_mask(builder, _letters(builder, _load(builder, array, index, ir.VectorType(I8, 16))))
 
 
-@operation("int64")
-def fold_ascii(builder: Any, source: Any, start: Any, target: Any, index: Any, symbols: Any) -> Any:
-    """Lower-case ASCII_LANES bytes, and return how many lead as ASCII. All but [a-z0-9] become
-    zero; with `symbols` only white space does, and a zero becomes a space."""
-    chunk = _load(builder, source, start, ir.VectorType(I8, ASCII_LANES))
-    zero, space = _each(chunk, 0), _each(chunk, 0x20)
-    lower = builder.or_(chunk, space)
+@operation("void")
+def fold_ascii(builder: Any, text: Any, index: Any, symbols: Any) -> None:
+    """Lower-case the ASCII among 64 bytes. All of it but [a-z0-9] becomes zero; with `symbols` only
+    white space does, and a zero becomes a space."""
+    chunk = _load(builder, text, index, ir.VectorType(I8, 64))
+    zero, lower = _each(chunk, 0), builder.or_(chunk, _each(chunk, 0x20))
     in_word = builder.or_(_within(builder, lower, 0x61, 26), _within(builder, chunk, 0x30, 10))
-    _store(builder, builder.select(in_word, lower, zero), target, index)
+    others = builder.select(_not_ascii(builder, chunk), chunk, zero)
+    _store(builder, builder.select(in_word, lower, others), text, index)
     with builder.if_then(symbols):
         blank = builder.or_(_within(builder, chunk, 9, 5), _within(builder, chunk, 0x20, 1))
         lowered = builder.or_(in_word, _within(builder, chunk, 0, 1))
         folded = builder.select(blank, zero, builder.select(lowered, lower, chunk))
-        _store(builder, folded, target, index)
-    return _before_first(builder, _not_ascii(builder, chunk))
+        _store(builder, folded, text, index)
 
 
 @operation("uint64")

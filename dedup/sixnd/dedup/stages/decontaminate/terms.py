@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sixnd.dedup.engine.kernels.arrays import Array, pooled
-from sixnd.dedup.engine.kernels.intrinsics import copy_from_address, mix, put_eight_bytes
+from sixnd.dedup.engine.kernels.intrinsics import mix, put_eight_bytes
 from sixnd.dedup.engine.kernels.jit import helper, kernel
 from sixnd.dedup.stages.decontaminate.keys import directory_of, distinct, key_of
 from sixnd.dedup.text.alphabet import BYTES_PER_BYTE, WIDE_SYMBOL, WITH_SYMBOLS
@@ -178,8 +178,7 @@ def _list_terms(
     text, how many terms, and why it stopped: as `fold` does, or 0."""
     end = 0
     for row in range(first, len(sizes)):
-        copy_from_address(addresses[row], sizes[row], text)
-        length = fold(text, sizes[row], table, places, spellings, True, folded)
+        length = fold(addresses[row], sizes[row], text, table, places, spellings, True, folded)
         if length < 0 or end + length > len(terms):
             return row, end, min(length, 0)
         put_eight_bytes(folded, length, 0)
