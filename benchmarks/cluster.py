@@ -224,14 +224,13 @@ def main() -> None:
     store.put(str(corpus), f"{BUCKET}/in", recursive=True)
 
     dedup(corpus, local := folder / "local")  # also compiles the kernels
-    on_cluster(store, hosts, 0, local)  # in which the workers load them
     delays = {"no delay": 0, f"{args.delay_ms} ms each way": args.delay_ms}
     runs: dict[str, list[Figures]] = {name: [] for name in delays}
     local_seconds = []
     for _ in range(args.rounds):
         shutil.rmtree(local)
         local_seconds.append(dedup(corpus, local))
-        for name, delay_ms in delays.items():
+        for name, delay_ms in reversed(delays.items()):  # cold workers must not flatter the ratio
             runs[name].append(on_cluster(store, hosts, delay_ms, local))
     killing(client)
     runs["and kills, once"] = [killed := on_cluster(store, hosts, args.delay_ms, local)]

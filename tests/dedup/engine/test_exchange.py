@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sixnd.dedup import Progress
-from sixnd.dedup.engine import exchange
+from sixnd.dedup.engine import exchange, shuffle
 from sixnd.dedup.engine.plan import Plan
 from sixnd.dedup.engine.scheduler import Engine, Halt, Threads, files
 from sixnd.dedup.engine.shuffle import read_partitions, shuffling
@@ -27,7 +27,7 @@ def write(task, writer, count):
 
 def looks_into_files(folder, count, monkeypatch, **sizes):
     looks, read = [], read_partitions
-    monkeypatch.setattr(exchange, "read_partitions", lambda *a: looks.append(1) or read(*a))
+    monkeypatch.setattr(shuffle, "read_partitions", lambda *a: looks.append(1) or read(*a))
     work, plan = Work(Folder.at(folder), None, False), Plan(2**13, **sizes)
     with closing(Threads(1)) as threads:
         engine = Engine(work, threads, Progress(), Halt())

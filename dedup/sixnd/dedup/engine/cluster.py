@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 _WIND_DOWN_SECONDS = 60
+_COPIED_BYTES = 2**14  # of shared arguments that go with every task
 _USABLE_SHARE = 0.75  # Dask pauses a worker at four fifths of its limit
 
 
@@ -53,19 +54,25 @@ class DaskWorkers:
         self, calls: Sequence[Call], shared: Arguments, stop: threading.Event, advance: Advance
     ) -> Generator[tuple[int, Done], None, None]:
         from distributed import KilledWorker, as_completed
+        from distributed.protocol.pickle import dumps
 
         prefix = f"sixnd-{uuid.uuid4().hex}"
         futures: dict[Any, int] = {}
-        common = None
+        common = []
         try:
-            # A task's result, unlike scattered data, is made again when its worker dies.
-            common = self._client.submit(partial(_same, shared), key=f"{prefix}-shared")
+            # Large arguments go to each worker once, at the cost of a few round trips. A task's
+            # result, unlike scattered data, is made again when its worker dies.
+            if len(calls) > 1 and len(dumps(shared)) > _COPIED_BYTES:
+                common = [self._client.submit(partial(_same, shared), key=f"{prefix}-shared")]
             for number, call in enumerate(calls):
-                futures[self._client.submit(partial(call), common, key=(prefix, number))] = number
-            for future in as_completed(list(futures), loop=self._client.loop):
-                yield futures[future], future.result()
-                del futures[future]
-                future.release()
+                task = partial(call) if common else partial(call, shared)
+                futures[self._client.submit(task, *common, key=(prefix, number))] = number
+            # Fetching results takes a round trip, however many they are.
+            for ended in as_completed(list(futures), loop=self._client.loop).batches():
+                results = self._client.gather(ended)
+                for future in ended:
+                    future.release()  # or a lost worker's finished tasks would run again
+                yield from zip([*map(futures.pop, ended)], results, strict=True)
         except KilledWorker as error:
             raise DedupError(
                 Message(
@@ -81,9 +88,9 @@ class DaskWorkers:
                 "once the cluster is back, run the same command again"
             ) from error
         finally:
-            if self._client.status == "running" and common is not None:
+            if self._client.status == "running" and (futures or common):
                 with suppress(OSError):  # a lost connection must not hide why the run ended
-                    self._client.cancel([*futures, common])
+                    self._client.cancel([*futures, *common])
                     if futures:
                         self._wind_down(prefix)
 

@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 
 from sixnd.dedup.engine.fingerprint import NOT_IN_KEY, fingerprint
-from sixnd.dedup.engine.kernels.arrays import Array, from_numpy, to_numpy
+from sixnd.dedup.engine.kernels.arrays import from_numpy, to_numpy
 from sixnd.dedup.engine.plan import Plan
 from sixnd.dedup.engine.scheduler import Engine, files
-from sixnd.dedup.engine.shuffle import has_rows, read_partitions, shuffling
+from sixnd.dedup.engine.shuffle import Stretches, has_rows, read_each, shuffling
 from sixnd.dedup.engine.task import GONE, Stored, Task
 
 _FAN = 12  # the files that a task regroups, and the most ranges into which they are cut
@@ -47,9 +47,10 @@ class Partition:
     def number(self) -> int:
         return self.numbers.start
 
-    def stretches(self, task: Task) -> Iterator[tuple[Array, Array, pa.RecordBatch]]:
-        for file, start in self.inputs:
-            for partitions, rows, batch in read_partitions(task, file, self.numbers):
+    def stretches(self, task: Task) -> Iterator[Stretches]:
+        by_file = read_each(task, (file for file, _ in self.inputs), self.numbers)
+        for (_, start), stretches in zip(self.inputs, by_file, strict=True):
+            for partitions, rows, batch in stretches:
                 if start is not None:
                     at = batch.schema.get_field_index("row")
                     positions = from_numpy(to_numpy(batch.column(at)) + np.int64(start))

@@ -11,7 +11,17 @@ from itertools import islice
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from sixnd.dedup.engine.fingerprint import code_digest, fingerprint
-from sixnd.dedup.engine.task import Arguments, Call, Done, Facts, StoppedError, Stored, Task, Work
+from sixnd.dedup.engine.task import (
+    RECEIPT,
+    Arguments,
+    Call,
+    Done,
+    Facts,
+    StoppedError,
+    Stored,
+    Task,
+    Work,
+)
 from sixnd.dedup.progress import Meter, Progress
 from sixnd.dedup.results.run import StageRecord
 
@@ -86,6 +96,9 @@ class Engine:
         self.outputs: dict[str, Stored] = {}  # all that tasks have staged, by its name to be
         self.halt = halt
         self.thrifty = True  # a large shuffle's files may go once they have been regrouped
+        # One listing of a store saves a request for each task that has no receipt.
+        names = () if work.scratch.local else work.scratch.names()
+        self._begun = {name.removesuffix(RECEIPT) for name in names if name.endswith(RECEIPT)}
 
     def width(self, stage: str) -> int:
         """How many workers to cut a stage's work for: as many as when it was first begun, so that
@@ -112,7 +125,11 @@ class Engine:
         distinct = dict(zip(names, items, strict=True))
         sizes = dict(zip(names, stage.sizes, strict=False))
         meter = Meter(self.progress, stage.name, [*sizes.values()])
-        calls = [Call(self.work, function, *pair) for pair in distinct.items()]
+        local, begun = self.work.scratch.local, self._begun
+        calls = [
+            Call(self.work, function, n, each, local or n in begun) for n, each in distinct.items()
+        ]
+        begun.update(() if local else distinct)
         order, done = list(distinct), {}
         warm = stage.warm if isinstance(self.workers, Threads) else None
         warmings = (partial(warm, item) for item in distinct.values() if warm)

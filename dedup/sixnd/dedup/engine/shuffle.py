@@ -6,9 +6,9 @@ rows of one partition (see `_PARTITION`), then the schema's size and the number 
 """
 
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +18,7 @@ from sixnd.dedup.engine.kernels.arrays import Array, from_numpy, record_batch, t
 from sixnd.dedup.engine.task import Stored, Task
 
 Vectors = dict[str, Array | pa.Array]
+Stretches = tuple[Array, Array, pa.RecordBatch]  # which partitions, the rows of each, and a batch
 
 # A stretch's partition, the bytes of the file that its batch takes, and its rows in that batch.
 _PARTITION, _START, _STOP, _FIRST_ROW, _ROWS = range(5)
@@ -25,7 +26,8 @@ _ENDING = struct.Struct("<qq")
 _USUAL_INDEX_BYTES = 2**14
 # Smaller stretches share a batch, so that writing costs by the byte and not by the partition.
 _LEAST_BATCH_BYTES = 2**14
-_READ_BYTES = 2**21
+_READ_BYTES, _FILES_AT_ONCE = 2**21, 8
+_REQUEST_BYTES = 2**18  # a store sends so many in less time than it takes to answer
 _READING = pa.ipc.IpcReadOptions(use_threads=False)
 _WRITING = pa.ipc.IpcWriteOptions(use_threads=False)
 
@@ -130,31 +132,35 @@ def _schema(serialized: bytes) -> pa.Schema:
     return pa.ipc.read_schema(pa.py_buffer(serialized))
 
 
-def read_partitions(
-    task: Task, file: Stored, numbers: range
-) -> Iterator[tuple[Array, Array, pa.RecordBatch]]:
-    """Yield a file's rows of these partitions: which partitions, the rows of each, and a batch."""
+def _index(read: Callable[[int, int], bytes], file: Stored, numbers: range) -> tuple[Array, bytes]:
+    """A file's stretches of these partitions, and its schema."""
+    tail = read(max(file.size - _USUAL_INDEX_BYTES, 0), file.size)
+    schema_bytes, count = _ENDING.unpack(tail[-_ENDING.size :])
+    index_bytes = 40 * count + _ENDING.size
+    if schema_bytes + index_bytes > len(tail):
+        tail = read(file.size - schema_bytes - index_bytes, file.size)
+    index = np.frombuffer(tail, "<i8", 5 * count, len(tail) - index_bytes).reshape(-1, 5)
+    wanted = (index[:, _PARTITION] >= numbers.start) & (index[:, _PARTITION] < numbers.stop)
+    return index[wanted], tail[-index_bytes - schema_bytes : -index_bytes]
+
+
+def read_partitions(task: Task, file: Stored, numbers: range) -> Iterator[Stretches]:
+    """Yield a file's rows of these partitions."""
     task.check()
-    with task.work.scratch.ranges(file.name) as read:
-        tail = read(max(file.size - _USUAL_INDEX_BYTES, 0), file.size)
-        schema_bytes, count = _ENDING.unpack(tail[-_ENDING.size :])
-        index_bytes = 40 * count + _ENDING.size
-        if schema_bytes + index_bytes > len(tail):
-            tail = read(file.size - schema_bytes - index_bytes, file.size)
-        index = np.frombuffer(tail, "<i8", 5 * count, len(tail) - index_bytes).reshape(-1, 5)
-        partitions = index[:, _PARTITION]
-        index = index[(partitions >= numbers.start) & (partitions < numbers.stop)]
+    with task.ranges(file) as read:
+        index, serialized = _index(read, file, numbers)
         if not len(index):
             return
-        schema = _schema(tail[-index_bytes - schema_bytes : -index_bytes])
+        schema = _schema(serialized)
         if len(index) == 1:  # as is usual, and then what follows would be most of the cost
             [[_, start, stop, row, count]] = index.tolist()
             batch = pa.ipc.read_record_batch(pa.py_buffer(read(start, stop)), schema)
             yield index[:, _PARTITION], index[:, _ROWS], batch.slice(row, count)
             return
-        # Batches that lie end to end are read together.
+        # Batches that lie end to end, or in a store near one another, are read together.
+        near_bytes = 0 if task.work.scratch.local else _REQUEST_BYTES
         starts, stops = index[:, _START], index[:, _STOP]
-        gaps = np.cumsum(starts > np.concatenate([starts[:1], stops[:-1]]))
+        gaps = np.cumsum(starts - near_bytes > np.concatenate([starts[:1], stops[:-1]]))
         for first, last in pairwise(_edges(gaps, starts // _READ_BYTES).tolist()):
             some, offset = index[first:last], int(starts[first])
             content = pa.py_buffer(read(offset, int(stops[last - 1])))
@@ -171,10 +177,25 @@ def read_partitions(
                 yield from ((some[:1, _PARTITION], np.array([len(b)]), b) for b in batches)
 
 
+def _at_hand(task: Task, numbers: range, file: Stored) -> Iterable[Stretches]:
+    """`read_partitions`, done now if a store has the rows and they are few enough to wait."""
+    stretches = read_partitions(task, file, numbers)
+    if task.work.scratch.local:
+        return stretches
+    with task.ranges(file) as read:
+        index, _ = _index(read, file, numbers)
+    return [*stretches] if (index[:, _STOP] - index[:, _START]).sum() <= _READ_BYTES else stretches
+
+
+def read_each(task: Task, files: Iterable[Stored], numbers: range) -> Iterator[Iterable[Stretches]]:
+    """`read_partitions` of each file in turn. A store is asked for several at once."""
+    return task.ahead(partial(_at_hand, task, numbers), files, _FILES_AT_ONCE)
+
+
 def read_partition(task: Task, files: Iterable[Stored], number: int) -> Iterator[pa.RecordBatch]:
     """Yield one partition of each file in turn. For many files, see `exchange`."""
-    for file in files:
-        for _, _, batch in read_partitions(task, file, range(number, number + 1)):
+    for stretches in read_each(task, files, range(number, number + 1)):
+        for _, _, batch in stretches:
             yield batch
 
 
@@ -225,7 +246,8 @@ def streaming(task: Task, label: str, schema: pa.Schema) -> Iterator[pa.RecordBa
 
 def stream(task: Task, file: Stored) -> Iterator[pa.RecordBatch]:
     task.check()
-    content = task.work.scratch.mapped(file.name)
+    kept = file.is_small and not task.work.scratch.local
+    content = pa.py_buffer(task.tail(file)) if kept else task.work.scratch.mapped(file.name)
     return (batch for batch in pa.ipc.open_stream(content, options=_READING))
 
 

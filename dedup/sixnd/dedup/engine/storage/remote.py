@@ -74,11 +74,13 @@ def _patiently(url: str, request: Callable[[Any, str], Answer]) -> Answer:
 def _filesystem(url: str) -> tuple[Any, str]:
     import fsspec
 
-    options: dict[str, bool] = {}
+    options: dict[str, int] = {}
     if scheme(url) in ("s3", "gs", "abfs"):  # others write there too, so no listing stays true
         options["use_listings_cache"] = False
     elif is_web(url) and "?" in url:  # quoting a query again would break its signature
         options["encoded"] = True
+    if scheme(url) == "s3":  # or it asks for an object's size before every whole read
+        options["max_concurrency"] = 1
     try:
         filesystem, path = fsspec.core.url_to_fs(url, **options)
     except ImportError as error:

@@ -23,12 +23,13 @@ from sixnd.dedup.stages.scan.blocks import Block, Numbering, Scanned
 # The sizes and bounds of some consecutive candidates' sets, which have been put end to end.
 Brought = Iterator[tuple[Array, Array]]
 
+_BLOCKS_AT_ONCE = 3
+
 
 def _build(
-    task: Task, block: Block, positions: Array, ngram: int, into: Array | None = None
+    task: Task, compared: Compared, rows: Array, ngram: int, into: Array | None = None
 ) -> Iterator[tuple[slice, Array, Array, Array]]:
     """Some rows at a time: which, and their `build_sets` with the evidence in the gaps."""
-    compared, rows = Compared.of(task, block.content), positions - block.start
     for some, chunk in set_chunks(task, compared.words, rows, ngram):
         gaps = compared.evidence_sizes(rows[some])
         sets, bounds, sizes = build_sets(chunk, into, gaps)
@@ -57,7 +58,7 @@ class Shuffled:
 
 @dataclass(frozen=True)
 class InPlace:
-    """Sets that a pack builds for itself, from blocks that are in the page cache anyway."""
+    """Sets that a pack builds for itself, from blocks that are cheap to read again."""
 
     blocks: Sequence[Block] = field(metadata=NOT_IN_KEY)
     digest: str  # of the blocks
@@ -65,16 +66,19 @@ class InPlace:
     ngram: int
 
     def bring(self, task: Task, numbering: Numbering, sets: Array) -> Brought:
+        def visit(positions: Array) -> tuple[Compared, Array]:
+            block = self.blocks[int(numbering.block_of(positions[:1])[0])]
+            return Compared.of(task, block.content), positions - block.start
+
         filled = 0
         for batch in self.rows.read(task):
             [positions] = vectors(batch, "position")
-            numbers, starts = np.unique(numbering.block_of(positions), return_index=True)
-            for block, some in zip(numbers.tolist(), np.split(positions, starts[1:]), strict=True):
-                for *_, bounds, sizes in _build(
-                    task, self.blocks[block], some, self.ngram, sets[filled:]
-                ):
+            starts = np.unique(numbering.block_of(positions), return_index=True)[1]
+            for visited in task.ahead(visit, np.split(positions, starts[1:]), _BLOCKS_AT_ONCE):
+                for *_, bounds, sizes in _build(task, *visited, self.ngram, sets[filled:]):
                     yield sizes, bounds + filled
                     filled += int(bounds[-1])
+                del visited  # before the next block is read
 
 
 def shuffle_sets(task: Task, item: tuple[Block, Stored], terms: Terms, plan: Plan) -> None:
@@ -84,7 +88,8 @@ def shuffle_sets(task: Task, item: tuple[Block, Stored], terms: Terms, plan: Pla
         if batches := [*read_partition(task, [places], block.number)]:
             positions, packs = joined(batches, "position", "pack")
             order = np.argsort(packs, kind="stable")
-            for rows, sets, bounds, sizes in _build(task, block, positions[order], terms.ngram):
+            compared, wanted = Compared.of(task, block.content), positions[order] - block.start
+            for rows, sets, bounds, sizes in _build(task, compared, wanted, terms.ngram):
                 lists = from_lists(bounds, sets)
                 shuffle.put_sorted(packs[order[rows]], record_batch({"size": sizes, "set": lists}))
 
@@ -96,10 +101,14 @@ def gather(
     engine, plan = context.engine, context.plan
     packing = candidates.packing
     sizes = [pack.shingles for pack in packing.packs]
-    few_visits = candidates.visits * plan.visit_shingles <= sum(sizes)
+    if engine.work.scratch.local:
+        cheaper = engine.work.in_cache and candidates.visits * plan.visit_shingles <= sum(sizes)
+    else:  # a few packs may each fetch all the words, sooner than the sets go to a store and back
+        words_bytes = sum(b.content.words.size for b in scanned.blocks if b.content.words)
+        cheaper = len(sizes) * words_bytes <= 2 * 8 * sum(sizes)
     # One giant pack would keep one worker busy with what all could share.
     balanced = max(sizes) * engine.width("verify") <= 2 * sum(sizes)
-    if engine.work.in_cache and few_visits and balanced:
+    if cheaper and balanced:
         digest = fingerprint(scanned.blocks)
         return [InPlace(scanned.blocks, digest, rows, terms.ngram) for rows in candidates.rows]
     pairs = zip(scanned.ranges, candidates.by_block, strict=True)
