@@ -104,12 +104,8 @@ def _by_rows(text: Array, size: int, table: Array, symbols: bool, folded: Array)
                     return _COMPOSED
                 start -= table[last_row + LENGTH]
                 copy_16_bytes(table, row, folded, start)
-                start, row, flags, floor = (
-                    start + table[row + LENGTH],
-                    last_row,
-                    before,
-                    first_class,
-                )
+                start += table[row + LENGTH]
+                row, flags, floor = last_row, before, first_class
             joins = follows and flags & JOINS != 0 and before & ALONE != 0
             copy_16_bytes(table, row, folded, start - joins)
             if joins and flags & ONLY_MARKS:  # they go inside the letter's zeros

@@ -80,10 +80,8 @@ def _with(digest: np.uint64, mark: int) -> np.uint64:
 
 @helper
 def _either_case(text: Array, at: int, letter: int) -> np.uint64:
-    small, capital = letter, letter - 0x20
-    return np.uint64(
-        between_of_64(text, at, small, small) | between_of_64(text, at, capital, capital)
-    )
+    capitals = between_of_64(text, at, letter - 0x20, letter - 0x20)
+    return np.uint64(capitals | between_of_64(text, at, letter, letter))
 
 
 @helper
@@ -91,9 +89,8 @@ def _notable(text: Array, at: int) -> np.uint64:
     """A bit for each of the next 64 bytes that may start a mark. Most bytes cannot."""
     small, found = between_of_64(text, at, 0x61, 0x7A), np.uint64(0)
     for word in range(len(_STARTS)):
-        found |= _either_case(text, at, _STARTS[word, 0]) & _either_case(
-            text, at + 1, _STARTS[word, 1]
-        )
+        first, second = _STARTS[word, 0], _STARTS[word, 1]
+        found |= _either_case(text, at, first) & _either_case(text, at + 1, second)
     plain = small | between_of_64(text, at, 0x41, 0x5A) | between_of_64(text, at, 0x80, 0xBF)
     plain |= between_of_64(text, at, 0x2C, 0x2C) | between_of_64(text, at, 0x2E, 0x2E)  # , and .
     return np.uint64(found & ~(small << _ONE) | at_least_of_64(text, at, 0x21) & ~plain)
