@@ -31,6 +31,11 @@ class Cost:
     scratch_bytes: float = 0
     stages: Mapping[str, float] = field(default_factory=dict)
 
+    def then(self, other: "Cost") -> "Cost":
+        """Of this command followed by another."""
+        seconds = self.wall_seconds + other.wall_seconds, self.cpu_seconds + other.cpu_seconds
+        return Cost(*seconds, max(self.peak_bytes, other.peak_bytes))
+
     @property
     def cells(self) -> list[str]:
         return [

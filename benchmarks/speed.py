@@ -13,6 +13,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,7 +33,7 @@ from measure import (
 )
 
 PEERS = {
-    "rensa": ("rensa_batch.py", ["rensa"]),
+    "rensa": ("rensa_batch.py", ["rensa", "tokenizers>=1"]),
     "Daft": ("daft_minhash.py", ["daft"]),
     "datasketch": ("datasketch_lsh.py", ["datasketch"]),
     # datatrove hashes str, which xxhash 4 refuses.
@@ -41,12 +42,8 @@ PEERS = {
         ["datatrove", "regex", "orjson", "spacy", "tokenizers", "xxhash<4"],
     ),
 }
-FAST_PEERS = ("rensa", "Daft")
+WORDS = "--ngram", "5", "--tokenizer", "words"
 COST_COLUMNS = ["wall s", "CPU s", "peak MB"]
-TEXT_BYTES = (
-    "import sys, pyarrow.compute as pc, pyarrow.parquet as pq;"
-    "print(pc.sum(pc.binary_length(pq.read_table(sys.argv[1], columns=['text'])['text'])))"
-)
 TWO_ROWS = (
     "import os, sys, pyarrow as pa, pyarrow.parquet as pq; os.makedirs(sys.argv[1]);"
     "texts = ['A kettle of steel, which holds two litres.', 'An oak table that seats six people.'];"
@@ -86,12 +83,11 @@ class Bench:
             maker = [self.python, HERE / "script_corpus.py", name]
         return corpus(self.home, name, maker)
 
-    def sixnd(self, name: str, label: str, *options: str) -> tuple[Command, Path]:
-        """Later options override the usual ones."""
+    def sixnd(self, name: str, label: str, *options: str, of: Command = ()) -> tuple[Command, Path]:
+        """A run of this checkout, or `of` another program."""
         out = self.home / "out" / label
-        usual = ["--ngram", "5", "--tokenizer", "words", "--workers", "2"]
-        command: Command = [*self.program, "dedup", self.corpus(name), "--out", out]
-        return [*command, *usual, *options], out
+        command: Command = [*(of or self.program), "dedup", self.corpus(name), "--out", out]
+        return [*command, "--workers", "2", *options], out
 
     def script(self, python: Path, script: Path, source: Path, label: str) -> tuple[Command, Path]:
         out = self.home / "out" / label
@@ -110,102 +106,59 @@ class Bench:
         return dict(json.loads(printed))
 
 
-def compare_peers(bench: Bench, name: str) -> dict[str, Cost]:
-    source = bench.corpus(name)
-    copy, copied = bench.script(bench.python, HERE / "copy_floor.py", source, "floor")
-    runs = {"copy floor": (copy, copied), "copy floor, one thread": ([*copy, "1"], copied)}
-    runs["sixnd"] = bench.sixnd(name, "sixnd")
-    runs["sixnd, one worker"] = bench.sixnd(name, "one", "--workers", "1")
-    labels = {}
-    for peer in PEERS if name == "bench" else FAST_PEERS:
+def compare_peers(bench: Bench, name: str, peers: Iterable[str]) -> dict[str, Cost]:
+    source, labels = bench.corpus(name), {}
+    runs = {"copy floor": bench.script(bench.python, HERE / "copy_floor.py", source, "floor")}
+    runs["sixnd, words"] = bench.sixnd(name, "words", *WORDS)
+    for peer in peers:
         script, packages = PEERS[peer]
         python = bench.peer(peer)
         version = f"import importlib.metadata as m; print(m.version({packages[0]!r}))"
         labels[peer] = f"{peer} {output_of(python, '-c', version).strip()}"
         runs[peer] = bench.script(python, HERE / "peers" / script, source, peer)
+    graded = [*runs][1:] if name == "bench" else []
+    runs["sixnd, defaults"] = bench.sixnd(name, "defaults")
+    counting: Command = [bench.peer("rensa"), HERE / "peers/tokenizers_count.py", runs["rensa"][1]]
+    runs["tokenizers"] = counting, bench.home / "out/nothing"
+    if bench.baseline and name == "scripts":
+        runs["baseline, defaults"] = bench.sixnd(name, "baseline", of=bench.programs["baseline"])
+        measure(*runs["baseline, defaults"])  # compiles its kernels
     costs = medians(runs, bench.rounds)
+    costs["rensa, then `tokenizers`"] = costs["rensa"].then(costs.pop("tokenizers"))
 
-    rows = []
+    rows, keys = [], ("removed", "unjustified", "recall") if graded else ()
     for tool, cost in costs.items():
-        row = [labels.get(tool, tool), *cost.cells]
-        row.append(f"{cost.wall_seconds / costs['copy floor'].wall_seconds:.2f}")
-        if name == "bench":
-            rule = "jaccard" if tool in PEERS else "careful"  # each by what it claims
-            grade = {} if tool.startswith("copy floor") else bench.grade(runs[tool][1], rule)
-            row += [
-                f"{grade[key]:,}" if grade else "" for key in ("removed", "unjustified", "recall")
-            ]
-        rows.append(row)
-    graded = ["removed", "unjustified", "recall"] if name == "bench" else []
-    print_table(f"The {name} corpus", ["", *COST_COLUMNS, "× floor", *graded], rows)
+        ratios = (cost.wall_seconds / costs[each].wall_seconds for each in ("copy floor", "rensa"))
+        rule = "jaccard" if tool in PEERS else "careful"  # each by what it claims
+        grade = bench.grade(runs[tool][1], rule) if tool in graded else {}
+        cells = [*(f"{r:.2f}" for r in ratios), *(f"{grade[k]:,}" if grade else "" for k in keys)]
+        rows.append([labels.get(tool, tool), *cost.cells, *cells])
+    print_table(f"The {name} corpus", ["", *COST_COLUMNS, "× floor", "× rensa", *keys], rows)
     return costs
 
 
 def peers(bench: Bench) -> None:
-    small, large = compare_peers(bench, "bench"), compare_peers(bench, "tenfold")
-    ours, survivors = large["sixnd"], bench.home / "out/sixnd/data"
+    compare_peers(bench, "bench", PEERS)
+
+
+def tenfold(bench: Bench) -> None:
+    costs = compare_peers(bench, "tenfold", ["rensa", "Daft"])
+    rows = []
+    for label in "sixnd, words", "sixnd, defaults":
+        cost = costs[label]
+        stages = {**cost.stages, "start, exit": cost.wall_seconds - sum(cost.stages.values())}
+        rows.append([label, *(f"{x:.1f}" for x in (*stages.values(), cost.scratch_bytes / 1e9))])
+    print_table("Wall seconds by stage", ["", *stages, "scratch GB"], rows)
+    survivors = bench.home / "out/words/data"
     copy, copied = bench.script(bench.python, HERE / "copy_floor.py", survivors, "floor")
     measure(copy, copied)
-    ratios = {
-        "Wall time over rensa's": ours.wall_seconds / large["rensa"].wall_seconds,
-        "Wall time over the copy floor's": ours.wall_seconds / large["copy floor"].wall_seconds,
-        "Speed of two workers over one": large["sixnd, one worker"].wall_seconds
-        / ours.wall_seconds,
-        "The same for the copy floor": large["copy floor, one thread"].wall_seconds
-        / large["copy floor"].wall_seconds,
-        "Wall time over the bench corpus's": ours.wall_seconds / small["sixnd"].wall_seconds,
-        "Peak memory over the bench corpus's": ours.peak_bytes / small["sixnd"].peak_bytes,
-        "Output size over the floor's, same rows": folder_bytes(survivors) / folder_bytes(copied),
-    }
-    print_table(
-        "sixnd on the tenfold corpus", ["", "ratio"], ((k, f"{v:.2f}") for k, v in ratios.items())
-    )
-    stages = {**ours.stages, "start, report, exit": ours.wall_seconds - sum(ours.stages.values())}
-    print_table(
-        "Its time by stage", ["", *stages], [["wall s", *(f"{s:.1f}" for s in stages.values())]]
-    )
-    print(f"Scratch: {ours.scratch_bytes / 1e9:.2f} GB\n")
+    ratio = folder_bytes(survivors) / folder_bytes(copied)
+    print(f"The output is {ratio:.2f} times the size of the floor's copy of it.\n")
 
 
 def scripts(bench: Bench) -> None:
-    rensa = HERE / "peers" / PEERS["rensa"][0]
-    runs = {
-        "many scripts, rensa": bench.script(
-            bench.peer("rensa"), rensa, bench.corpus("scripts"), "rensa"
-        ),
-        "many scripts": bench.sixnd("scripts", "scripts"),
-        "Arabic with vowel marks": bench.sixnd("arabic", "arabic"),
-    }
-    rows, first = [], 0.0
-    costs = medians(runs, bench.rounds).items()
-    for name, (label, cost) in zip(("scripts", "scripts", "arabic"), costs, strict=True):
-        size = int(output_of(bench.python, "-c", TEXT_BYTES, bench.corpus(name)))
-        first = first or cost.wall_seconds / size
-        ratio = f"{cost.wall_seconds / size / first:.2f}"
-        rows.append([label, f"{size / 1e6:.0f}", *cost.cells, ratio])
-    print_table("Short rows", ["", "text MB", *COST_COLUMNS, "wall a byte, × rensa"], rows)
-
-
-def baseline(bench: Bench) -> None:
-    if not bench.baseline:
-        return
-    programs, out, rows = bench.programs, bench.home / "out/baseline", []
-    rest: Command = ["--out", out, "--workers", "2"]
-    for program in programs.values():  # compiles the kernels and fetches the tokenizer
-        measure([*program, "dedup", min(bench.corpus("bench").iterdir()), *rest], out)
-    for options in ("", "--ngram 5 --tokenizer words"):
-        arguments: Command = ["dedup", bench.corpus("tenfold"), *rest, *options.split()]
-        runs = {label: ([*program, *arguments], out) for label, program in programs.items()}
-        costs = medians(runs, bench.rounds)
-        for label, cost in costs.items():
-            ratio = cost.wall_seconds / costs["baseline"].wall_seconds
-            rows.append([f"{label}, {options or 'defaults'}", *cost.cells, f"{ratio:.2f}"])
-    print_table("The tenfold corpus", ["", *COST_COLUMNS, "× baseline"], rows)
-
-
-def gzip(bench: Bench) -> None:
-    forms: Command = [bench.project / "python", HERE / "inputs.py", bench.corpus("bench")]
-    print(output_of(*forms, "jsonl.gz", "--home", bench.home, "--rounds", str(bench.rounds)))
+    compare_peers(bench, "scripts", ["rensa"])
+    compare_peers(bench, "arabic", ["rensa"])
 
 
 def gil(bench: Bench) -> None:
@@ -223,25 +176,8 @@ def gil(bench: Bench) -> None:
     print(f"Tasks hold the GIL for {statistics.median(shares):.1%} of a default run's stages.\n")
 
 
-def tokens(bench: Bench) -> None:
-    added, loading, encoding = [], [], []
-    for _ in range(2 * bench.rounds + 1):
-        words = measure(*bench.sixnd("bench", "words"))
-        gpt2 = measure(*bench.sixnd("bench", "gpt2", "--tokenizer", "openai-community/gpt2"))
-        added.append(gpt2.wall_seconds - words.wall_seconds)
-        alone = output_of(
-            bench.project / "python", HERE / "tokenizers_alone.py", bench.corpus("bench")
-        )
-        loading.append(float(alone.split()[0]))
-        encoding.append(float(alone.split()[1]))
-    ours, load, encode = map(statistics.median, (added, loading, encoding))
-    columns = ["added to sixnd", "tokenizers alone: loading", "encoding", "ratio"]
-    row = [f"{figure:.2f}" for figure in (ours, load, encode, ours / (load + encode))]
-    print_table("Counting GPT-2 tokens, wall seconds", columns, [row])
-
-
 def sweep(bench: Bench) -> None:
-    command, out = bench.sixnd("bench", "sweep", "--ngram", "3", "--sweep", "0.5,0.6,0.7,0.8,0.9")
+    command, out = bench.sixnd("bench", "sweep", "--sweep", "0.5,0.6,0.7,0.8,0.9")
     cost = measure(command, out)
     found = json.loads((out / "report.json").read_text())["dedup"]
     rows = []
@@ -269,17 +205,9 @@ def print_ratios(title: str, commands: dict[str, Command], out: Path, rounds: in
 
 def start(bench: Bench) -> None:
     out, sixnd = bench.home / "out/start", bench.program
-    page = bench.sixnd("bench", "page", "--group-by", "source", "--sweep", "0.5,0.6,0.7,0.8,0.9")
-    measure(*page)
-    page_bytes = (page[1] / "report.html").stat().st_size
     commands: dict[str, Command] = {
         "`sixnd --help`": [*sixnd, "--help"],
         "`sixnd budget`": [*sixnd, "budget", "--params", "70B", "--tokens", "15T"],
-        f"`sixnd report` on the bench corpus, a page of {page_bytes / 1000:.0f} kB": [
-            *sixnd,
-            "report",
-            page[1],
-        ],
         "`sixnd demo`": [*sixnd, "demo", "--out", out],
     }
     costs = medians({label: (command, out) for label, command in commands.items()}, bench.rounds)
@@ -293,7 +221,6 @@ def start(bench: Bench) -> None:
         "two rows, words": [*sixnd, "dedup", two_rows, "--out", out, "--tokenizer", "words"],
         "two rows, defaults": [*sixnd, "dedup", two_rows, "--out", out],
     }
-    measure(commands["two rows, defaults"], out)  # fetches the tokenizer
     print_ratios("The least run", commands, out, bench.rounds)
 
     # The cache is in `out`, which is emptied before each run.
@@ -305,7 +232,7 @@ def start(bench: Bench) -> None:
 
 
 def main() -> None:
-    every = peers, baseline, scripts, gzip, tokens, gil, sweep, start
+    every = peers, tenfold, scripts, gil, sweep, start
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
@@ -314,8 +241,6 @@ def main() -> None:
     parser.add_argument("--baseline", type=Path, help="another checkout, to run beside this one")
     parser.add_argument("--installed", action="store_true", help="do not install this checkout")
     args = parser.parse_args()
-    if "baseline" in args.parts and not args.baseline:
-        parser.error("the part `baseline` needs --baseline")
     if unknown := set(args.parts) - set(parts):
         parser.error(f"no such part: {', '.join(unknown)}")
     home = args.home.resolve()
@@ -324,7 +249,7 @@ def main() -> None:
         project, tools = project_environment(home), tools_environment(home)
     other = args.baseline and environment(home, "baseline", [str(args.baseline.resolve())])
     bench = Bench(home, args.rounds, project, tools / "python", other)
-    measure(*bench.sixnd("bench", "sixnd"))  # compiles the kernels
+    measure(*bench.sixnd("scripts", "first"))  # compiles the kernels and fetches the tokenizer
     print(f"{hardware()}; medians of {args.rounds} rounds.\n")
     for name in args.parts or parts:
         parts[name](bench)
