@@ -14,7 +14,8 @@ KERNEL = """
 from sixnd.dedup.engine.kernels.jit import kernel
 @kernel("int64")
 def {name}(value):
-    return value * {factor}
+    "Its docstring is among its constants."
+    return max(value, 0) * {factor}
 """
 # What a module does when a compiling process imports it.
 ELSEWHERE = "import os, sys, time\nif sys.argv[0] == '-c':\n    {}\n"
@@ -29,13 +30,13 @@ with Compilers(lambda: print("announced"), ["first", "second", "third"], 2):
 """
 
 
-def begun(folder, then="second.thrice(5)", second="", third="", cache="cache"):
+def begun(folder, then="second.thrice(5)", second="", third="", cache="cache", flags=()):
     (folder / "first.py").write_text(KERNEL.format(name="twice", factor=2))
     (folder / "second.py").write_text(second + KERNEL.format(name="thrice", factor=3))
     (folder / "third.py").write_text(third)
     (folder / "script.py").write_text(SCRIPT.format(then=then))
     return subprocess.Popen(
-        [sys.executable, "script.py"],
+        [sys.executable, *flags, "script.py"],
         cwd=folder,
         env=os.environ | {"NUMBA_CACHE_DIR": str(folder / cache)},
         stdin=subprocess.PIPE,
@@ -68,6 +69,12 @@ def test_runs_at_once_get_their_kernels_without_numba_and_leave_them_to_the_next
     assert [each[-3:] for each in outputs] == [["10", "15", "False"]] * 2
     assert any(each[0] == "announced" for each in outputs)
     assert printed(begun(tmp_path)) == ["10", "15", "False"]
+
+
+def test_they_compile_for_a_python_that_drops_docstrings_and_disables_numba(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    assert printed(begun(tmp_path, flags=["-OO"])) == ["announced", "10", "15", "False"]
 
 
 def test_a_run_compiles_what_they_die_over(tmp_path):

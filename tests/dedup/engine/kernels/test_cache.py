@@ -1,6 +1,7 @@
 """A kernel is compiled again when anything in it changes, and only then."""
 
 import importlib
+import os
 import sys
 
 import pytest
@@ -62,6 +63,27 @@ def test_a_damaged_file_is_made_again(installed, tmp_path):
     [file] = (tmp_path / "cache/sixnd").iterdir()
     file.write_bytes(file.read_bytes()[:-100])
     assert [installed(), installed()] == [(12, True), (12, False)]
+
+
+def test_a_file_under_the_name_of_another_is_made_again(installed, tmp_path):
+    installed(step=7)
+    [file] = (folder := tmp_path / "cache/sixnd").iterdir()
+    installed(step=8)
+    [other] = {*folder.iterdir()} - {file}
+    other.replace(file)
+    assert installed(step=7) == (24, True)
+
+
+def test_another_users_file_is_not_run_from_a_folder_open_to_all(installed, tmp_path, monkeypatch):
+    installed()
+    (tmp_path / "cache").chmod(0o777)
+    assert installed() == (12, False)
+    [file] = (tmp_path / "cache/sixnd").iterdir()
+    if os.geteuid():
+        monkeypatch.setattr(os, "geteuid", lambda: 0)
+    else:
+        os.chown(file, 12345, -1)
+    assert installed() == (12, True)
 
 
 def test_an_install_that_cannot_be_written_uses_the_users_folder(installed, tmp_path, monkeypatch):

@@ -61,7 +61,8 @@ class Compilers:
         given = json.dumps([[*map(str, sys.path)], os.getpid(), self._count])
         with suppress(OSError):
             self._child = subprocess.Popen(
-                [sys.executable, "-P", "-c", _PROGRAM, given],
+                # Kernels are named after their bytecode, which -OO changes.
+                [sys.executable, *["-O"] * sys.flags.optimize, "-P", "-c", _PROGRAM, given],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

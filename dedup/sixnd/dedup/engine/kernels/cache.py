@@ -5,6 +5,7 @@ or a constant that an upgrade has changed elsewhere. It also cannot be read with
 """
 
 import os
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -106,12 +107,24 @@ def writable_folder() -> Path | None:
     return None
 
 
+def _checksum(name: str, content: bytes) -> bytes:
+    return xxhash.xxh3_128_hexdigest(name.encode() + content).encode()
+
+
+def _may_be_planted(owner: int, folder: Path) -> bool:
+    """Whether a file is another user's, in a place such as /tmp where anyone could have put it."""
+    places = folder.absolute(), *folder.absolute().parents
+    return owner not in (0, os.geteuid()) and any(p.stat().st_mode & stat.S_IWOTH for p in places)
+
+
 def read(name: str) -> Code | None:
-    """None unless the file is there and whole."""
+    """None unless the file is there, whole, and safe to run."""
     for folder in _folders():
-        with suppress(OSError):
-            checksum, _, content = (folder / f"{name}.kernel").read_bytes().partition(b"\n")
-            if checksum.decode("latin-1") == xxhash.xxh3_128_hexdigest(content):
+        with suppress(OSError), open(folder / f"{name}.kernel", "rb") as file:
+            if _may_be_planted(os.fstat(file.fileno()).st_uid, folder):
+                continue
+            checksum, _, content = file.read().partition(b"\n")
+            if checksum == _checksum(name, content):
                 result, _, object_file = content.partition(b"\n")
                 return Code(result.decode(), object_file)
     return None
@@ -124,7 +137,7 @@ def write(name: str, code: Code) -> None:
         draft = folder / os.urandom(8).hex()
         with suppress(OSError):
             try:
-                draft.write_bytes(xxhash.xxh3_128_hexdigest(content).encode() + b"\n" + content)
+                draft.write_bytes(_checksum(name, content) + b"\n" + content)
                 draft.replace(folder / f"{name}.kernel")
             finally:
                 draft.unlink(missing_ok=True)

@@ -6,12 +6,13 @@ within each of its callers. Here it only writes LLVM IR, and a kernel is optimis
 
 import ctypes
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import numba
 from llvmlite import binding, ir
-from numba.core import cgutils, codegen, compiler, types
+from numba.core import cgutils, codegen, compiler, config, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.types.containers import BaseTuple, StarArgTuple
@@ -190,11 +191,22 @@ def take_over_process() -> None:
     _TARGET.refresh()
 
 
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is for debugging the user's own functions. Kernels cannot run as Python."""
+    config.reload_config()  # or compiling would, and put the setting back
+    disabled, vars(config)["DISABLE_JIT"] = vars(config)["DISABLE_JIT"], False
+    try:
+        yield
+    finally:
+        vars(config)["DISABLE_JIT"] = disabled
+
+
 def machine_code(
     function: Callable[..., Any], declared: Sequence[Kind | Bundle], name: str
 ) -> Code:
     """An object file that defines `name`, for this machine's processor."""
-    with global_compiler_lock:
+    with global_compiler_lock, _jit_enabled():
         kernel = _lowered(function, tuple(map(_numba_type, declared)), "noinline")
         entry, result = _entry(name, kernel, declared)
         whole, libraries = binding.parse_assembly(str(entry)), [kernel.library]
