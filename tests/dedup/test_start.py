@@ -48,6 +48,23 @@ def test_a_default_run_loads_what_it_uses_and_foresees_its_kernels(tmp_path, dow
     assert with_kernels <= {*kernel_modules(DedupSettings())}
 
 
+def test_a_run_with_a_budget_begins_its_tokenizer_before_it_imports_the_stages(tmp_path):
+    program = """
+import sys, sixnd, sixnd.dedup.start
+sixnd.dedup.start.begin_loading = lambda _: sys.exit("sixnd.dedup.stages.order" in sys.modules)
+sixnd.run("missing", params="7B")
+"""
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0
+
+
+def test_with_nowhere_to_keep_kernels_a_run_says_what_to_set(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "/dev/null/cache")
+    source = write_texts(tmp_path / "in", ["a"])
+    command = [sys.executable, "-c", PROGRAM, source, "--tokenizer", "words", "--exact-only"]
+    ended = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "as every run will until NUMBA_CACHE_DIR is" in ended.stderr
+
+
 def test_each_foreseen_module_has_a_kernel():
     for name in kernel_modules(DedupSettings(benchmark="quiz", passages=10)):
         values = vars(import_module(name)).values()

@@ -18,7 +18,6 @@ from sixnd.dedup.errors import InputError
 from sixnd.dedup.inputs.extensions import format_of
 from sixnd.dedup.inputs.id_lists import with_listed_ids
 from sixnd.dedup.inputs.layouts import EarlierLayouts
-from sixnd.dedup.inputs.sources import source_names
 from sixnd.dedup.inputs.survey import Inputs, Survey, survey
 from sixnd.dedup.inputs.writing import check_addable
 from sixnd.dedup.output.folder import AddTo, Output
@@ -44,7 +43,7 @@ if TYPE_CHECKING:
 
     from sixnd.dedup.stages.index.earlier import Earlier
 
-__all__ = ["Inputs", "Reporter", "run_job", "source_names"]
+__all__ = ["Inputs", "Reporter", "run_job"]
 
 
 def _is_data(url: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
@@ -146,11 +147,7 @@ def execute(
     from sixnd.dedup.start import start_job
     from sixnd.dedup.tools.plain import with_tables
 
-    if budget:
-        from sixnd.dedup.run import source_names
-
-        check_run(budget, dedup.tokenizer, progress, source_names(inputs))
-
+    check = partial(check_run, budget, dedup.tokenizer, progress) if budget else None
     reported: RunResult | None = None
 
     def priced(result: DedupResult) -> RunResult:
@@ -162,7 +159,7 @@ def execute(
         nonlocal reported
         return _reports(reported := priced(result), front_matter)
 
-    result = start_job(inputs, out, dedup, progress, client, reporter)
+    result = start_job(inputs, out, dedup, progress, client, reporter, check)
     folder = out.folder if isinstance(out, AddTo) else out
     ended = reported or priced(result)
     return replace(ended, dedup=with_tables(ended.dedup, folder))
