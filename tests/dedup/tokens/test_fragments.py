@@ -138,6 +138,45 @@ def test_a_run_of_letters_is_cut_only_where_no_token_spans(
     assert counts(tokenizer, texts) == whole_counts(path, texts)
 
 
+def with_model(folder, merges, added=(), tokens=(), without=b"", **flags):
+    """Qwen's pattern and NFC, over a model of these pairs of bytes."""
+    merges = [[*map(spelt, pair)] for pair in merges]
+    vocab = [*(each for each in BYTES if each not in spelt(without)), *map("".join, merges)]
+    ids = {token: n for n, token in enumerate([*vocab, *tokens])}
+    model = {"type": "BPE", "vocab": ids, "merges": merges, **flags}
+    added = [END | {"content": each, "id": len(ids)} for each in added]
+    changes = {"model": model, "added_tokens": added, "normalizer": {"type": "NFC"}}
+    return saved(folder, changes | split_by(PATTERNS[1]))
+
+
+@pytest.mark.parametrize(
+    ("text", "model", "expected"),
+    [
+        # The macron reaches past another mark to the ö, which then starts with C8.
+        ("яö\u0316\u0304", {"merges": [(b"\x8f", b"\xc8")]}, 5),
+        # What follows an added token is a whole match, and may be in the vocabulary.
+        (
+            "яж",
+            {"merges": [], "added": "я", "tokens": [spelt("ж".encode())], "ignore_merges": True},
+            2,
+        ),
+        # A byte that has no token is dropped, and its neighbours merge.
+        ("яж", {"merges": [(b"\x8f", b"\xb6")], "without": b"\xd0"}, 2),
+        # Only the last byte of a match takes the suffix, and here no other has a token with it.
+        (
+            "яж",
+            {"merges": [], "tokens": [spelt(b"\xb6") + "</w>"], "end_of_word_suffix": "</w>"},
+            4,
+        ),
+    ],
+)
+def test_two_letters_stay_together_where_more_than_tokens_can_join_them(
+    tmp_path, text, model, expected
+):
+    path = with_model(tmp_path, **model)
+    assert counts(load_tokenizer(path), [text]) == whole_counts(path, [text]) == [expected]
+
+
 @pytest.mark.parametrize("pattern", [GPT2, PATTERNS[1], PATTERNS[2]])
 def test_every_character_is_of_the_class_that_the_library_gives_it(tmp_path, pattern):
     """Each byte merges with an ASCII letter, digit or stop on either side, if in its match."""
