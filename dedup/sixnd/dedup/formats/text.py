@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sixnd.dedup.engine.kernels import arrays
-from sixnd.dedup.engine.kernels.arrays import Array
+from sixnd.dedup.engine.kernels.arrays import Array, distinct
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.formats import lines, records
 from sixnd.dedup.formats.base import Format, RowStream
@@ -67,7 +67,7 @@ def _cut(separator: str, chunk: bytes, last: bool) -> tuple[Array, Array]:
         each = arrays.from_offsets(chunk, np.append(start, ends)).view(pa.large_string())
         found.append(ends[arrays.to_numpy(pc.match_substring_regex(each, pattern))])
         start = ends[-1]
-    return lines.numbered(chunk, np.unique(np.concatenate(found)))
+    return lines.numbered(chunk, distinct(np.concatenate(found)))
 
 
 def _with_texts(

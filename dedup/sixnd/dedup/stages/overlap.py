@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sixnd.dedup.engine.exchange import Partition, exchange
-from sixnd.dedup.engine.kernels.arrays import Array, to_numpy
+from sixnd.dedup.engine.kernels.arrays import Array, distinct, to_numpy
 from sixnd.dedup.engine.scheduler import files
 from sixnd.dedup.engine.shuffle import joined, load, shuffling, vectors
 from sixnd.dedup.engine.task import Facts, Stored, Task
@@ -91,7 +91,7 @@ def send_range(
         (survivors, survivors, tokens[heads], kept, 1),
         (twins[earlier], twins[earlier], 0, 0, 0),
     )
-    met = np.unique(twins[earlier & (theirs >= 0) & (theirs != corpus.source_of(removed))])
+    met = distinct(twins[earlier & (theirs >= 0) & (theirs != corpus.source_of(removed))])
     with shuffling(task, "met") as shuffle:
         shuffle.scatter(np.searchsorted(groups, met, "right") - 1, {"position": met})
 
@@ -104,7 +104,7 @@ def send_earlier_removals(task: Task, part: Part, corpus: Membership) -> None:
 
 def _column(task: Task, partition: Partition, name: str) -> Array:
     rows = partition.whole(task)
-    return np.unique(vectors(rows, name)[0]) if rows else np.zeros(0, np.int64)
+    return distinct(vectors(rows, name)[0]) if rows else np.zeros(0, np.int64)
 
 
 def send_earlier_survivors(

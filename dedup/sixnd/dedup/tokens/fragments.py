@@ -39,6 +39,7 @@ _PADDING = 128  # bytes are read 64 at a time
 
 # Arbitrary odd numbers that are not UTF-8, as WORD_KEYS are.
 _CHECK_KEYS = np.uint64(0xA0761D6478BDF62F), np.uint64(0xE7037ED1A0B4F8DB)
+_SEPARATOR = np.frombuffer(SEPARATOR.encode(), np.uint8)
 _ONE = np.uint64(1)
 _PENDING = np.uint64(2**31)  # a text is shorter than this, in bytes and so in tokens
 _VALUE = np.uint64(2**32 - 1)
@@ -157,10 +158,11 @@ def _look_up(text: Array, first: int, count: int, row: int, work: Round, new: Ar
             slots[slot], slots[slot + _ONE] = key, upper | _PENDING | np.uint64(number)
             new_hashes[2 * number], new_hashes[2 * number + 1] = key, check
             start = (ends[index - 1] if index else first) + gap
-            new[at], size = CUT, ends[index] - start
+            new[at], new[at + 1] = _SEPARATOR[0] if gap else CUT, _SEPARATOR[1]
+            at, size = at + 1 + gap, ends[index] - start
             for done in range(0, size, 16):
-                copy_16_bytes(text, start + done, new, at + 1 + done)
-            tally[0], tally[1] = at + 1 + size, number + 1
+                copy_16_bytes(text, start + done, new, at + done)
+            tally[0], tally[1] = at + size, number + 1
         waits[tally[2], 0], waits[tally[2], 1] = row, number
         tally[2] += 1
     return int(np.int64(tokens))
@@ -230,7 +232,8 @@ class FragmentCounter:
     def _count(
         self, addresses: Array, sizes: Array, gap: int, count_new: Callable[..., Array]
     ) -> Array:
-        """`count_new` is given a buffer of fragments, each after a CUT, their bytes and number."""
+        """`count_new` is given a buffer of fragments, their bytes and their number. Each follows a
+        CUT or, if there is a `gap`, the SEPARATOR."""
         stretch = np.empty(_STRETCH + 1, np.int64), np.empty(2 * _STRETCH + 2, np.uint64)
         lists = pooled(2 * _WAITS, np.uint64), pooled(2 * _WAITS, np.int64).reshape(-1, 2)
         tally = np.zeros(3, np.int64)
@@ -255,7 +258,7 @@ class FragmentCounter:
         return len(self._encode(self._splinters.pad))
 
     def _by_tokenizer(self, new: Array, size: int, count: int) -> Array:
-        ids = self._encode(new[:size].tobytes().replace(bytes([CUT]), SEPARATOR.encode()).decode())
+        ids = self._encode(str(new[:size].data, "utf-8"))
         starts = np.flatnonzero(ids == self._separator)
         if len(starts) != count:
             raise ValueError("it loses a token that was added to it")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sixnd.dedup.engine.kernels.arrays import Array
+from sixnd.dedup.engine.kernels.arrays import Array, distinct
 from sixnd.dedup.errors import DedupError, InputError
 from sixnd.dedup.settings import DedupSettings
 from sixnd.dedup.text.banding import banding_for
@@ -58,7 +58,7 @@ def _sketch(text: str, settings: DedupSettings) -> _Sketch:
     count = banding_for(settings.threshold, settings).permutations
     shingles = Shingles.of(split(texts, settings.unit), settings.ngram)
     minima = signatures(shingles, Permutations.draw(count, settings.seed))
-    return _Sketch(int(shingles.counts[0]), np.unique(shingles.hashes()), minima[0, :count])
+    return _Sketch(int(shingles.counts[0]), distinct(shingles.hashes()), minima[0, :count])
 
 
 def compare(

@@ -91,6 +91,12 @@ def spread(starts: Array | int, sizes: Array) -> Array:
     return np.arange(sizes.sum()) + (starts - (np.cumsum(sizes) - sizes)).repeat(sizes)  # type: ignore[no-any-return]
 
 
+def distinct(values: Array) -> Array:
+    """Return a vector's values in order, each once. np.unique hashes them, which is slower."""
+    ordered = np.sort(values)
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
+
+
 def byte_offsets(array: pa.Array) -> Array:
     """Return where each value of a string or binary array starts, and where the last ends."""
     if not len(array):  # Arrow lets an empty array go without offsets

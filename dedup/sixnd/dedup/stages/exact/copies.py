@@ -8,7 +8,7 @@ import xxhash
 
 from sixnd.dedup.engine.exchange import Partition, exchange
 from sixnd.dedup.engine.fingerprint import NOT_IN_KEY
-from sixnd.dedup.engine.kernels.arrays import Array, record_batch
+from sixnd.dedup.engine.kernels.arrays import Array, distinct, record_batch
 from sixnd.dedup.engine.scheduler import files
 from sixnd.dedup.engine.shuffle import joined, load, read_partition, save, shuffling, vectors
 from sixnd.dedup.engine.task import Facts, Stored, Task
@@ -102,7 +102,7 @@ def match_digests(task: Task, digests: Partition, numbering: Numbering) -> None:
             positions, originals = positions[copied], originals[copied]
             # A reference row's tokens are counted only if an input row repeats it. A match of the
             # row with itself asks for that.
-            wanted = np.unique(originals[(originals < boundary) & (positions >= boundary)])
+            wanted = distinct(originals[(originals < boundary) & (positions >= boundary)])
             positions, originals = np.append(positions, wanted), np.append(originals, wanted)
             shuffle.scatter(
                 numbering.range_of(positions), {"position": positions, "original": originals}

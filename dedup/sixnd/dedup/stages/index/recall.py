@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from sixnd.dedup.engine.exchange import Partition
 from sixnd.dedup.engine.fingerprint import NOT_IN_KEY
-from sixnd.dedup.engine.kernels.arrays import Array, record_batch
+from sixnd.dedup.engine.kernels.arrays import Array, distinct, record_batch
 from sixnd.dedup.engine.scheduler import files
 from sixnd.dedup.engine.shuffle import vectors
 from sixnd.dedup.engine.storage import files as storage
@@ -114,7 +114,7 @@ def _plain_rows(shard: Shard, rows: Array, id_type: pa.DataType) -> Iterator[pa.
 
 def _distinct(task: Task, partition: Partition, name: str) -> Array:
     some = (vectors(batch, name)[0] for batch in partition.read(task))
-    return np.unique(np.concatenate([np.zeros(0, np.int64), *some]))
+    return distinct(np.concatenate([np.zeros(0, np.int64), *some]))
 
 
 def fetch_rows(

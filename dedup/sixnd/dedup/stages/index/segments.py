@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import xxhash
 
 from sixnd.dedup.engine.exchange import Partition, exchange
-from sixnd.dedup.engine.kernels.arrays import Array, record_batch, to_numpy
+from sixnd.dedup.engine.kernels.arrays import Array, distinct, record_batch, to_numpy
 from sixnd.dedup.engine.plan import Plan
 from sixnd.dedup.engine.scheduler import files
 from sixnd.dedup.engine.shuffle import in_bulk, shuffling, vectors
@@ -80,7 +80,7 @@ def probe_file(task: Task, probe: Probe, first_places: Sequence[int], plan: Plan
     groups = np.searchsorted(first_places, places, "right") - 1
     with shuffling(task, "hits") as shuffle:
         shuffle.scatter(groups, {"place": places})
-    return {"damaged": False, "groups": np.unique(groups).tolist()}
+    return {"damaged": False, "groups": distinct(groups).tolist()}
 
 
 def find_hits(

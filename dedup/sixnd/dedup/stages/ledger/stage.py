@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from sixnd.dedup.engine.exchange import Partition
-from sixnd.dedup.engine.kernels.arrays import Array, from_numpy, record_batch, to_numpy
+from sixnd.dedup.engine.kernels.arrays import Array, distinct, from_numpy, record_batch, to_numpy
 from sixnd.dedup.engine.scheduler import files
 from sixnd.dedup.engine.shuffle import Vectors, joined, load, save, shuffling, vectors
 from sixnd.dedup.engine.task import Facts, Stored, Task
@@ -118,9 +118,9 @@ def _totals(
         np.add.at(total, stretches * STATUSES + status_of(CUT), cut)
     return {
         "totals": [*enumerate(totals.reshape(3, -1, STATUSES).swapaxes(0, 1).tolist(), first)],
-        "digests": np.unique(digests)[:SKETCH_DIGESTS].tolist(),
+        "digests": distinct(digests)[:SKETCH_DIGESTS].tolist(),
         "nulls": nulls,
-        "shards": np.unique(shards[statuses <= REFERENCE]).tolist(),
+        "shards": distinct(shards[statuses <= REFERENCE]).tolist(),
         "absorbed": [[int(shards[0] + n), int(absorbed[n])] for n in np.flatnonzero(absorbed)],
     }
 

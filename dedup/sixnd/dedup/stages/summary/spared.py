@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sixnd.dedup.engine.exchange import Partition
+from sixnd.dedup.engine.kernels.arrays import distinct
 from sixnd.dedup.engine.shuffle import Vectors, vectors
 from sixnd.dedup.engine.task import Facts, Task
 from sixnd.dedup.output.names import SPARED
@@ -54,7 +55,7 @@ def list_range(task: Task, spared: Partition, numbering: Numbering) -> Facts:
         table |= {"clause": strings(names, clauses), "jaccard": scores}
         write_table(task, part_name(SPARED, spared.number, len(numbering.range_starts)), table)
     facts = {}
-    for clause in np.unique(clauses):
+    for clause in distinct(clauses):
         its = np.flatnonzero(clauses == clause)
         firsts = (column[its[:SPARED_SAMPLES]].tolist() for column in (positions, twins, scores))
         facts[names[clause]] = len(its), [*zip(*firsts, strict=True)]
