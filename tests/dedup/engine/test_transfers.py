@@ -4,17 +4,23 @@ import tempfile
 import threading
 import uuid
 from collections import Counter
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import s3fs
 from fsspec.implementations.memory import MemoryFileSystem
 
 from sixnd.dedup.engine import transfers
-from sixnd.dedup.engine.shuffle import joined, load, read_partition, save, shuffling
+from sixnd.dedup.engine.shuffle import joined, load, read_partition, shuffling
 from sixnd.dedup.engine.storage.folder import Folder
-from sixnd.dedup.engine.task import Call, Work
+from sixnd.dedup.engine.task import Call, Stored, Work
 from sixnd.dedup.errors import StorageError
+from sixnd.dedup.rows.shard import Role
+from sixnd.dedup.stages.scan.blocks import Content
 from tests.dedup.harness import run
 from tests.dedup.reference import Answer, mixed_rows, write_shards
 
@@ -92,20 +98,42 @@ def test_a_tasks_files_and_receipt_go_up_together_and_are_not_fetched_back(scrat
     assert called(work, read, (files, 1)).facts["values"] == [1, 9, 17, 25]
 
 
-def test_a_failed_upload_fails_its_task_which_is_then_done_again(scratch, monkeypatch, tmp_path):
+@pytest.mark.parametrize("expendable", [False, True])
+def test_a_failed_upload_fails_its_task_which_is_then_done_again(
+    scratch, monkeypatch, tmp_path, expendable
+):
+    def make(task, _):
+        with task.create("table", expendable=expendable) as path:
+            Path(path).write_bytes(b"rows")
+
     def refuse(draft, path):
         if path.endswith(".table"):
             raise OSError("the bucket is full")
 
-    work = Work(scratch, None, True)
-    call = Call(work, lambda task, _: save(task, "table", {"a": np.arange(3)}), "task", None)
+    call = Call(Work(scratch, None, True), make, "task", None)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     watched(monkeypatch, "put_file", refuse)
     with pytest.raises(StorageError, match="the bucket is full"):
         call(())
     monkeypatch.undo()
-    assert (scratch.names(), [*tmp_path.iterdir()]) == (["task.receipt"], [])
+    assert not [*tmp_path.iterdir()]
     assert [call(()).reused, call(()).reused] == [False, True]
+
+
+def test_a_tasks_threads_make_lost_words_again_one_at_a_time(scratch):
+    met, lost = threading.Barrier(2), Stored("lost", None, 0, "", expendable=True)
+
+    def restore(task):
+        with suppress(threading.BrokenBarrierError):
+            met.wait(0.5)
+        scratch.write("lost", pa.schema([]).serialize().to_pybytes())
+
+    def visit(task, content):
+        list(task.ahead(partial(content.open, task), [lost, lost], 2))
+
+    content = Content(0, 0, lost, lost, Role.CORPUS, None, (), 0, restore)
+    called(Work(scratch, None, True), visit, content)
+    assert met.broken
 
 
 def test_a_process_keeps_no_failure_and_only_so_much():

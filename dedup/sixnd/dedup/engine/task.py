@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -106,6 +107,7 @@ class Task:
         self.transfers = transfers  # without which it waits for each request in turn
         self.files: dict[str, Stored] = {}
         self.name = name
+        self.restoring = threading.Lock()  # making a lost file again takes a whole task's memory
         self._stopped = stopped
         self._spent: list[Stored] = []
         self._earlier: Done | None = None
@@ -213,7 +215,9 @@ class Task:
         return Done(self.name, files, content["facts"], True)
 
     def sign(self, facts: Facts) -> Done:
-        """Write the receipt. It may overtake an upload, since `recall` checks every file."""
+        """Write the receipt. It may overtake the upload of a file that `recall` would miss."""
+        if self.transfers and any(file.expendable for file in self.files.values()):
+            self.transfers.finish()
         files = {label: astuple(file) for label, file in self.files.items()}
         body = json.dumps({"files": files, "facts": facts}).encode()
         seal = fingerprint(self.name, body).encode()

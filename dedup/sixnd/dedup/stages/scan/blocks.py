@@ -86,7 +86,8 @@ class Content:
             return stream(task, file)
         except FileNotFoundError:
             own = self.restore_words if file is self.words else None
-            (own or self.restore)(task)
+            with task.restoring:
+                (own or self.restore)(task)
             return stream(task, file)
 
     def load_words(self, task: Task) -> Words:
