@@ -102,7 +102,8 @@ def start_store(folder: Path) -> Any:
     start(folder / "store.log", ["weed", "server", *options])
     wait_for("SeaweedFS", lambda: socket.create_connection((HUB, S3_PORT)))
     store = s3fs.S3FileSystem(use_listings_cache=False)
-    store.mkdir(BUCKET)
+    # `mkdir` asks first, and a server that is starting may say that the bucket is there.
+    store.call_s3("create_bucket", Bucket=BUCKET.removeprefix("s3://"))
     return store
 
 
@@ -169,7 +170,7 @@ class Figures:
     round_trip_ms: float
     filter_seconds: float
     requests: Counter[str]
-    stages: dict[str, dict[str, Any]]  # as the report has them
+    stages: list[dict[str, Any]]  # as the report has them, but only those with tasks
 
 
 def on_cluster(store: Any, hosts: Sequence[Host], delay_ms: int, local: Path) -> Figures:
@@ -185,7 +186,7 @@ def on_cluster(store: Any, hosts: Sequence[Host], delay_ms: int, local: Path) ->
     store.rm(f"{BUCKET}/out", recursive=True)
     shutil.rmtree(out)
     print(f"{delay_ms} ms: {seconds:.2f} s, {dict(requests)}", file=sys.stderr)
-    return Figures(seconds, trip_ms, filtering, requests, {each["name"]: each for each in stages})
+    return Figures(seconds, trip_ms, filtering, requests, [s for s in stages if s["tasks"]])
 
 
 def print_figures(local_seconds: float, runs: dict[str, list[Figures]]) -> None:
@@ -201,12 +202,9 @@ def print_figures(local_seconds: float, runs: dict[str, list[Figures]]) -> None:
     columns = ["", "wall s", "times no delay", "requests", "round trip ms", "filters' CPU s"]
     print_table(hardware(), columns, rows)
     rows = [
-        [stage, record["tasks"]]
-        + [
-            f"{median(each.stages[stage]['seconds'] for each in some):.2f}"
-            for some in runs.values()
-        ]
-        for stage, record in next(iter(runs.values()))[0].stages.items()
+        [stage["name"], stage["tasks"]]
+        + [f"{median(each.stages[n]['seconds'] for each in some):.2f}" for some in runs.values()]
+        for n, stage in enumerate(next(iter(runs.values()))[0].stages)
     ]
     print_table("Seconds in each stage", ["", "tasks", *runs], rows)
 
@@ -235,8 +233,9 @@ def main() -> None:
     killing(client)
     runs["and kills, once"] = [killed := on_cluster(store, hosts, args.delay_ms, local)]
     print_figures(statistics.median(local_seconds), runs)
-    kills, stages = client.get_events("kills"), [s for s in killed.stages.values() if s["tasks"]]
-    print(f"A worker was killed in {len(kills)} of {len(stages)} stages.")
+    if (kills := len(client.get_events("kills"))) != len(killed.stages):
+        sys.exit(f"A worker was killed in only {kills} of {len(killed.stages)} stages.")
+    print(f"A worker was killed in each of the {kills} stages that have tasks.")
     print(f"Every run gave the local run's {check_rows(local, local)}.")
     client.close()
 
