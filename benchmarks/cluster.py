@@ -27,8 +27,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.request import urlopen
 
-from measure import HERE, hardware, print_table
-from namespaces import HUB, LINK_PROGRAMS, Host, from_debian, isolated, start, wait_for
+from measure import HERE, Command, hardware, print_table
+from namespaces import HUB, LINK_PROGRAMS, Host, after, from_debian, isolated, start, wait_for
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -95,15 +95,26 @@ def start_store(folder: Path) -> Any:
         AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     )
     (data := folder / "store").mkdir()
-    options = [f"-dir={data}", f"-ip={HUB}", "-master.telemetry=false", "-master.peers=none"]
+    # Its parts find one another by fixed names in /tmp, where they could meet another SeaweedFS.
+    steps: list[Command] = [
+        ["mkdir", "/run/store"],
+        ["touch", "/run/weed"],
+        ["mount", "--bind", data, "/run/store"],
+        ["mount", "--bind", str(shutil.which("weed")), "/run/weed"],
+        ["mount", "-t", "tmpfs", "private", "/tmp"],
+        ["cd", "/run/store"],
+        ["unset", "TMPDIR"],
+    ]
+    options = ["-dir=/run/store", f"-ip={HUB}", "-master.telemetry=false", "-master.peers=none"]
     options += ["-master.volumeSizeLimitMB=2000", "-volume.max=64", f"-metricsPort={METRICS_PORT}"]
     options += ["-s3", f"-s3.port={S3_PORT}", "-s3.port.iceberg=0"]
-    options += ["-s3.localSocket=/run/s3.sock", "-filer.localSocket=/run/filer.sock"]
-    start(folder / "store.log", ["weed", "server", *options])
+    start(
+        folder / "store.log",
+        ["unshare", "--mount", *after(steps, ["/run/weed", "server", *options])],
+    )
     wait_for("SeaweedFS", lambda: socket.create_connection((HUB, S3_PORT)))
     store = s3fs.S3FileSystem(use_listings_cache=False)
-    # `mkdir` asks first, and a server that is starting may say that the bucket is there.
-    store.call_s3("create_bucket", Bucket=BUCKET.removeprefix("s3://"))
+    store.mkdir(BUCKET)
     return store
 
 

@@ -98,6 +98,12 @@ def start(log: Path, command: Command) -> "subprocess.Popen[bytes]":
     return _servers[log]
 
 
+def after(steps: Sequence[Command], command: Command) -> list[str]:
+    """One command, which becomes `command` once the steps have gone well."""
+    lines = (shlex.join(map(str, step)) for step in [*steps, ["exec", *command]])
+    return ["sh", "-c", " && ".join(lines)]
+
+
 def wait_for(what: str, ready: Callable[[], object]) -> None:
     """Until `ready` neither raises nor gives something false. Shows the logs if it never does."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -146,7 +152,6 @@ class Host:
     def start(self, command: Command) -> None:
         steps: list[Command] = [["mount", "-t", "tmpfs", "hidden", each] for each in self._hidden]
         steps += [["mount", "--bind", self._disk, self._folder], ["cd", self._folder]]
-        script = " && ".join(shlex.join(map(str, step)) for step in [*steps, ["exec", *command]])
         # `ip netns exec` makes a mount namespace too.
-        enter = ["ip", "netns", "exec", self.name, "sh", "-c", script]
+        enter = ["ip", "netns", "exec", self.name, *after(steps, command)]
         start(self._folder / f"{self.name}.log", enter)
