@@ -13,6 +13,7 @@ from sixnd.dedup.rows.columns import counted_of, examples_of
 from sixnd.dedup.rows.examples import PARTS, Examples
 from sixnd.dedup.rows.shard import Shard
 from sixnd.dedup.settings import DedupSettings
+from sixnd.dedup.text.split import split
 from sixnd.dedup.text.texts import Texts
 from sixnd.dedup.tokens.tokenizer import Tokenizer
 
@@ -24,8 +25,6 @@ def count_texts(tokenizer: Tokenizer | None, arrays: list[pa.Array]) -> Array:
     """The tokens of each text, or with no tokenizer its words."""
     if tokenizer:
         return tokenizer.count(arrays, np.concatenate([to_numpy(a.is_valid()) for a in arrays]))
-    from sixnd.dedup.text.split import split  # loads Numba, which a tokenizer can do without
-
     return split(Texts.of_arrays(arrays)).counts
 
 

@@ -108,7 +108,7 @@ def _built(definition: bytes) -> tuple[Counter, bool]:
         separator, vocab = tokenizer.token_to_id(SEPARATOR), model.get("vocab")
         # Where a vocabulary's ids have gaps, the library may hand out one that is taken.
         if not isinstance(vocab, dict) or separator not in vocab.values():
-            from sixnd.dedup.tokens.fragments import FragmentCounter  # loads Numba
+            from sixnd.dedup.tokens.fragments import FragmentCounter  # after the load has begun
 
             return FragmentCounter(partial(_ids, tokenizer), separator, cuts), True
     return partial(_count_before_1_0 if _BEFORE_1_0 else _count, _loaded(text)), False

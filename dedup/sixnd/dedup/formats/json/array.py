@@ -23,6 +23,7 @@ from sixnd.dedup.formats.json import records as json_records
 from sixnd.dedup.formats.json import shape
 from sixnd.dedup.formats.json.edits import ROW_KEY
 from sixnd.dedup.formats.json.lines import json_format
+from sixnd.dedup.formats.json.marks import marks
 from sixnd.dedup.formats.records import Records
 from sixnd.dedup.rows.batches import Parts, survivors
 from sixnd.dedup.rows.shard import Piece, Shard
@@ -42,8 +43,6 @@ class _Items:
         self.cutter, self.tail = lines.Cutter(self._cut, _WHY_LONG, "row"), b""
 
     def _cut(self, chunk: bytes, last: bool) -> tuple[Array, Array]:
-        from sixnd.dedup.formats.json.marks import marks  # loads Numba
-
         bounds = np.zeros(1, np.int64)
         if not self._closed and self._first < len(chunk):
             bounds, self._first = marks(chunk, self._first, self._marks), 0
@@ -80,8 +79,6 @@ class _Items:
 
 def _cut_objects(chunk: bytes, last: bool) -> tuple[Array, Array]:
     """A record is an object with all that follows it up to the next."""
-    from sixnd.dedup.formats.json.marks import marks
-
     first = chunk.find(b"{")
     starts = marks(chunk, first, b"{{")[1:] if first >= 0 else np.zeros(0)
     return lines.numbered(chunk, np.concatenate([[0], starts, [len(chunk)] * last]).astype(int))

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sixnd.dedup.engine.kernels import arrays
+from sixnd.dedup.formats.json.marks import measure
 from sixnd.dedup.formats.records import Records
 from sixnd.dedup.rows.faults import Faults
 
@@ -38,8 +39,6 @@ def as_objects(chunk: Records) -> Records:
 def _past_limits(content: pa.Array) -> Faults:
     if arrays.byte_sizes(content).max(initial=0) <= MAX_DEPTH:
         return {}
-    from sixnd.dedup.formats.json.marks import measure  # loads Numba
-
     values, depths = np.zeros((2, len(content)), np.int64)
     codes = np.frombuffer(content.buffers()[2], np.uint8)
     measure(codes, arrays.byte_offsets(content), MAX_VALUES, MAX_DEPTH, values, depths)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sixnd.dedup.errors import InputError
 from sixnd.dedup.formats import lines
+from sixnd.dedup.formats.json.marks import marks
 from sixnd.dedup.rows.shard import Shard
 from sixnd.shared.errors import Message
 
@@ -42,8 +43,6 @@ def is_json(head: bytes) -> bool:
 
 def members(head: bytes) -> tuple[list[Member], int]:
     """Those of the first object, and where it or the head ends."""
-    from sixnd.dedup.formats.json.marks import marks  # loads Numba
-
     bounds = marks(head, head.index(b"{"), b",}").tolist()
     if head[bounds[-1]] != ord("}"):
         bounds.append(len(head))

@@ -10,6 +10,7 @@ import numpy as np
 
 from sixnd.dedup.engine.kernels.arrays import Array
 from sixnd.dedup.formats.parquet import thrift
+from sixnd.dedup.formats.parquet.walk import walked
 
 _MOST = 2**40  # of anything in one chunk, so that no sum overflows
 
@@ -25,8 +26,6 @@ class Outline:
 
     @staticmethod
     def of(footer: bytes) -> "Outline":
-        from sixnd.dedup.formats.parquet.walk import walked  # loads Numba
-
         file = walked(footer)
         head, tail = footer[: file.groups_at.start], footer[file.groups_at.stop :]
         if 0 < file.rows_at.stop < len(head):
@@ -52,8 +51,6 @@ class RowGroups:
     def of(footer: bytes, count: int, repeated: Array, file_bytes: int) -> "RowGroups":
         """Raises ValueError unless all that the footer states twice agrees. `repeated` says of
         each leaf whether it is inside a list."""
-        from sixnd.dedup.formats.parquet.walk import walked
-
         if count * len(repeated) > len(footer):
             raise ValueError("its footer is too short for its row groups")
         file = walked(footer, count, len(repeated))
