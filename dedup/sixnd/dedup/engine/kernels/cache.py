@@ -19,6 +19,8 @@ import numpy as np
 import xxhash
 from llvmlite import binding
 
+from sixnd.dedup.engine.storage.folder import Folder
+
 _SETTINGS = "BOUNDSCHECK", "CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "OPT"
 
 
@@ -134,13 +136,9 @@ def write(name: str, code: Code) -> None:
     """Keep the code, if there is anywhere to put it."""
     if folder := writable_folder():
         content = code.result.encode() + b"\n" + code.object_file
-        draft = folder / os.urandom(8).hex()
+        sealed = _checksum(name, content) + b"\n" + content
         with suppress(OSError):
-            try:
-                draft.write_bytes(_checksum(name, content) + b"\n" + content)
-                draft.replace(folder / f"{name}.kernel")
-            finally:
-                draft.unlink(missing_ok=True)
+            Folder(str(folder)).write(f"{name}.kernel", sealed, beside=True)
 
 
 @cache
